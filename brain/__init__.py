@@ -1,0 +1,1 @@
+"""Learners and workers. Nothing here has a socket, a thread or a clock."""

@@ -1,0 +1,1 @@
+"""Episodes, their grouping into concepts, and the concept HMM."""

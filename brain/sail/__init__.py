@@ -1,0 +1,1 @@
+"""The SAIL associator of Weng, Lee and Evans."""

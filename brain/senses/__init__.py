@@ -1,0 +1,1 @@
+"""Front ends that turn sound and pictures into features."""

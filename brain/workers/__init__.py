@@ -1,0 +1,1 @@
+"""The workers, each a plain object that a runner drives."""

@@ -1,0 +1,1 @@
+"""The robot's daemon and its devices."""

@@ -1,0 +1,1 @@
+"""Typed messages, the topic table and the codec."""

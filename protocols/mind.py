@@ -1,0 +1,130 @@
+"""Messages among the brain's workers."""
+
+from typing import Annotated, Literal, Self
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from protocols.base import Id, Key, Message, Name, Probability, Seconds, Sense, Stamped
+
+
+class Matrix(msgspec.Struct, frozen=True):
+    """Finite little-endian float32 values, row after row."""
+
+    columns: Annotated[int, Meta(ge=1, le=65_536)]
+    data: bytes
+
+    def __post_init__(self) -> None:
+        if not self.data or len(self.data) % (4 * self.columns):
+            raise ValueError("a matrix needs one or more whole rows")
+        if not np.isfinite(self.array).all():
+            raise ValueError("a matrix must be finite")
+
+    @classmethod
+    def of(cls, array: NDArray[np.floating]) -> Self:
+        return cls(array.shape[-1], array.astype("<f4", copy=False).tobytes())
+
+    @property
+    def array(self) -> NDArray[np.float32]:
+        return np.frombuffer(self.data, "<f4").reshape(-1, self.columns)
+
+
+class Utterance(Stamped, frozen=True, kw_only=True):
+    """A stretch of speech from `t_s` to `end_s`. Hearing resends it until it is `Taken`."""
+
+    end_s: Seconds
+    key: Key
+    states: dict[Id, Probability]
+    """Posterior over word states. What is missing from 1 is "unknown"."""
+    summary: Matrix
+    frames: Matrix
+    pcm: bytes
+
+
+class Listening(Stamped, frozen=True, kw_only=True):
+    """Hearing's mark: it has handled all sound up to `t_s`."""
+
+    quiet_since_s: Seconds
+    """When the last sound ended; `t_s` while one goes on."""
+
+
+class Sighting(Stamped, frozen=True, kw_only=True):
+    """What one frame showed. It is also sight's mark."""
+
+    key: Key
+    states: dict[Id, Probability]
+    """Filtered posterior over view states. What is missing from 1 is "unknown"."""
+    summary: Matrix | None
+    """None when nothing is in view."""
+    box: tuple[Probability, Probability, Probability, Probability] = (0.0, 0.0, 0.0, 0.0)
+    """Left, top, right and bottom of the thing, as fractions of the frame."""
+    crop_jpeg: bytes = b""
+
+
+class Taken(Stamped, frozen=True, kw_only=True):
+    """The concepts worker has dealt with the utterance that has this `boot` and `t_s`."""
+
+
+class Thought(Stamped, frozen=True, kw_only=True):
+    """What the concept HMM makes of the percept that has this `boot` and `t_s`."""
+
+    cause: Literal["heard", "seen"]
+    key: Key
+    concept: Id | None
+    beliefs: dict[Id, Probability]
+    """From this percept's sense alone. What is missing from 1 is "unknown"."""
+    present: bool = True
+    """False when nothing is in view."""
+    prompt: bool = False
+    """The utterance is a known phrase that names no one thing."""
+
+
+class Sample(msgspec.Struct, frozen=True):
+    """One utterance or view that a sense is to learn from."""
+
+    id: Id
+    features: Matrix
+
+
+class Regrouping(msgspec.Struct, frozen=True):
+    """One sense's part of a revision."""
+
+    added: list[Sample] = []
+    states: dict[Id, Id] = {}
+    """The state of each sample that is new or has moved."""
+    dropped: list[Id] = []
+    owners: dict[Id, Id] = {}
+    """The concept of each state that is new or has moved."""
+
+
+class Revision(Message, frozen=True, kw_only=True):
+    """A numbered change to memory. Resent until every follower has `Applied` it."""
+
+    number: Id
+    senses: dict[Sense, Regrouping]
+    voices: dict[Id, bytes] = {}
+    """The recording with which to say each concept's name, where that has changed. Empty: none."""
+
+
+class Applied(Message, frozen=True, kw_only=True):
+    """A follower has committed every revision up to this one."""
+
+    worker: Name
+    number: Id
+
+
+class Lesson(Stamped, frozen=True, kw_only=True):
+    """The outcome of a showing. If `learned`, every worker has committed it."""
+
+    learned: bool
+    why: str = ""
+    """If not learned, the reason."""
+    concept: Id | None = None
+    heard: Id | None = None
+    """What the word was taken for before the lesson was learned."""
+    seen: Id | None = None
+    """What the thing was taken for before the lesson was learned."""
+    concepts: Id = 0
+    """How many concepts the brain now has."""

@@ -1,0 +1,94 @@
+"""Messages to and from the robot."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from protocols.base import AUDIO_RATE_HZ, Key, Message, Name, Seconds, Stamped, Value
+
+
+class Audio(Stamped, frozen=True, kw_only=True):
+    """A block from the microphones. `t_s` is the time of its first sample."""
+
+    pcm: bytes
+    """Interleaved little-endian int16 at 16 kHz."""
+    channels: Annotated[int, Meta(ge=1, le=2)] = 1
+    key: Key = ""
+    """The key that the teacher was holding."""
+    playback: bool = False
+    """The robot's own voice, or its echo, may be in this block."""
+    cut: bool = False
+    """The block does not continue the one before: samples were lost, or another recording begins."""
+
+    @property
+    def end_s(self) -> float:
+        return self.t_s + len(self.pcm) / (2 * self.channels * AUDIO_RATE_HZ)
+
+
+class Frame(Stamped, frozen=True, kw_only=True):
+    """A picture from the camera, or a stereo pair."""
+
+    jpeg: bytes
+    right_jpeg: bytes = b""
+    key: Key = ""
+    still: bool = False
+    """A photograph: earlier frames say nothing of its background."""
+
+
+class Touch(Stamped, frozen=True, kw_only=True):
+    """All touch sensors at once. A sensor that is left out reads 0."""
+
+    values: dict[Name, Value]
+
+
+class Hold(Message, frozen=True, kw_only=True, tag="hold"):
+    """The teacher holds a key, or lets go."""
+
+    key: Key
+
+
+class Mute(Message, frozen=True, kw_only=True, tag="mute"):
+    """The teacher silences the speaker, or frees it."""
+
+    on: bool
+
+
+class Impose(Message, frozen=True, kw_only=True, tag="impose"):
+    """The teacher makes the robot act."""
+
+    name: Name
+    effector: Name = "body"
+
+
+class Reward(Message, frozen=True, kw_only=True, tag="reward"):
+    """The teacher judges the last action."""
+
+    value: Annotated[float, Meta(ge=-1, le=1)]
+
+
+class Cue(Stamped, frozen=True, kw_only=True):
+    """A teacher's signal, which the robot has obeyed and stamped."""
+
+    signal: Hold | Mute | Impose | Reward
+
+
+class Action(Stamped, frozen=True, kw_only=True):
+    """The brain's order to one effector. `boot` and `t_s` are those of the percept that caused it."""
+
+    effector: Name
+    name: Name
+    cause: Name
+    """Why, in a few words."""
+    expires_s: Seconds
+    """The robot drops the action once its own clock has passed this."""
+    pcm: bytes = b""
+    """For the effector "voice": what to say, as mono int16 at 16 kHz."""
+
+
+class Performed(Stamped, frozen=True, kw_only=True):
+    """The robot has begun an action."""
+
+    effector: Name
+    name: Name
+    cause_s: Seconds
+    """The action's `t_s`."""
