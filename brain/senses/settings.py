@@ -1,0 +1,23 @@
+"""The senses' tunable numbers."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Fraction = Annotated[float, Meta(gt=0, lt=1)]
+Count = Annotated[int, Meta(ge=1, le=1000)]
+
+
+class HearingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pause_s: Annotated[float, Meta(ge=0.05, le=2)] = 0.2
+    """Silence that ends an utterance: longer than the closure before a "t", short enough to answer briskly."""
+    longest_s: Annotated[float, Meta(ge=0.5, le=10)] = 6.0
+    """Sound that goes on for longer is cut here, so that an utterance always ends."""
+    above_floor_db: Positive = 6.0
+    """Steady noise stays within this of its mean."""
+    below_peak_db: Positive = 35.0
+    """Weak consonants lie within this of the vowel; breath and echo lie further down."""
+    least_voiced_s: Annotated[float, Meta(ge=0, le=1)] = 0.04
+    """Every word has a vowel. Clicks, fans and rain have none."""

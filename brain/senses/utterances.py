@@ -1,0 +1,97 @@
+"""Finds utterances in a stream of sound."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brain.senses.levels import FLOOR, HOP, LEVEL, SILENCE_DB, VOICED, VOICING, LevelMeter
+from brain.senses.settings import HearingSettings
+from protocols.base import AUDIO_RATE_HZ
+
+_HOPS_PER_S = AUDIO_RATE_HZ // HOP
+_DEFAULTS = HearingSettings()
+
+
+class Clip(NamedTuple):
+    start: int
+    """Samples from the start of the stream."""
+    samples: NDArray[np.float32]
+
+
+class UtteranceDetector:
+    """Follows one unbroken stream, in blocks of any size.
+
+    A sound opens when it rises above the noise floor, and closes after a pause. Its edges are only drawn
+    then, when its peak and the noise around it are known, so a clip that was trimmed tight loses nothing.
+    """
+
+    def __init__(self, settings: HearingSettings = _DEFAULTS) -> None:
+        self._settings = settings
+        self._pause_hops = round(settings.pause_s * _HOPS_PER_S)
+        self._longest_hops = round(settings.longest_s * _HOPS_PER_S)
+        self._meter = LevelMeter()
+        self._samples = np.empty(0, np.float32)  # From the open sound's start, or else the next hop's.
+        self._offset = 0
+        self._open: list[list[float]] = []
+        self._peak_db = SILENCE_DB
+        self._quiet_hops = 0
+
+    @property
+    def sounding(self) -> bool:
+        return bool(self._open)
+
+    def feed(self, samples: NDArray[np.float32]) -> list[Clip]:
+        """The utterances that have ended by the end of these samples."""
+        self._samples = np.concatenate((self._samples, samples), dtype=np.float32)
+        clips = []
+        for hop in self._meter.measure(self._samples[len(self._open) * HOP :]).tolist():
+            audible = hop[LEVEL] > hop[FLOOR] + self._settings.above_floor_db
+            if not (audible or self._open):
+                self._discard(1)
+                continue
+            self._open.append(hop)
+            self._peak_db = max(self._peak_db, hop[LEVEL])
+            audible &= hop[LEVEL] > self._peak_db - self._settings.below_peak_db
+            self._quiet_hops = 0 if audible else self._quiet_hops + 1
+            if self._quiet_hops >= self._pause_hops or len(self._open) >= self._longest_hops:
+                clips += self.finish()
+        return clips
+
+    def finish(self) -> list[Clip]:
+        """Close the open sound now, and return the utterances in it."""
+        if not self._open:
+            return []
+        clips = [
+            Clip(self._offset + first * HOP, self._samples[first * HOP : last * HOP])
+            for first, last in self._spoken_spans(np.array(self._open))
+        ]
+        self._discard(len(self._open))
+        self._open, self._peak_db, self._quiet_hops = [], SILENCE_DB, 0
+        return clips
+
+    def _discard(self, hops: int) -> None:
+        self._samples = self._samples[hops * HOP :]
+        self._offset += hops * HOP
+
+    def _spoken_spans(self, hops: NDArray[np.float64]) -> list[tuple[int, int]]:
+        settings = self._settings
+        threshold_db = max(
+            hops[:, FLOOR].max() + settings.above_floor_db, self._peak_db - settings.below_peak_db
+        )
+        audible = np.flatnonzero(hops[:, LEVEL] > threshold_db)
+        spans = []
+        for run in np.split(audible, np.flatnonzero(np.diff(audible) > self._pause_hops) + 1):
+            voiced_hops = np.count_nonzero(hops[run, VOICING] > VOICED)
+            if len(run) and voiced_hops >= settings.least_voiced_s * _HOPS_PER_S:
+                spans.append((int(run[0]), int(run[-1]) + 1))
+        return spans
+
+
+def find_utterances(
+    samples: NDArray[np.float32], settings: HearingSettings = _DEFAULTS
+) -> list[tuple[int, int]]:
+    """The sample ranges of the utterances in a whole mono recording at 16 kHz."""
+    detector = UtteranceDetector(settings)
+    clips = detector.feed(samples) + detector.finish()
+    return [(clip.start, clip.start + len(clip.samples)) for clip in clips]
