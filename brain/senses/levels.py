@@ -21,6 +21,7 @@ _HISTORY_HOPS = 300
 _STEADY_NOISE_HOPS = 25  # Outlasts an "s".
 _STEADY_HUM_HOPS = 150  # Outlasts a vowel.
 _STEADY_RANGE_DB = 8.0
+_HUM_BELOW_VOICE_DB = 20.0
 
 
 def _butterworth(cutoff_hz: float, *, high_pass: bool) -> list[float]:
@@ -94,7 +95,12 @@ def _track_floor(history: NDArray[np.float64], floor: NDArray[np.float64]) -> No
     """`floor` is the level of the latest steady noise, and how many hops of sound have followed it."""
     steady = _steady_level(history, _STEADY_NOISE_HOPS, _STEADY_NOISE_HOPS // 4)
     if steady <= SILENCE_DB:
-        steady = _steady_level(history, _STEADY_HUM_HOPS, _STEADY_HUM_HOPS)
+        loudest = SILENCE_DB
+        for i in range(_HISTORY_HOPS):
+            loudest = max(loudest, history[LEVEL, i])
+        steady = _steady_level(history, _STEADY_NOISE_HOPS, _STEADY_NOISE_HOPS)
+        if steady > loudest - _HUM_BELOW_VOICE_DB:
+            steady = _steady_level(history, _STEADY_HUM_HOPS, _STEADY_HUM_HOPS)
     if steady > SILENCE_DB:
         floor[0], floor[1] = steady, 0
     elif history[LEVEL, -1] <= SILENCE_DB:

@@ -19,5 +19,7 @@ class HearingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Steady noise stays within this of its mean."""
     below_peak_db: Positive = 35.0
     """Weak consonants lie within this of the vowel; breath and echo lie further down."""
-    least_voiced_s: Annotated[float, Meta(ge=0, le=1)] = 0.04
-    """Every word has a vowel. Clicks, fans and rain have none."""
+    masked_db: Positive = 20.0
+    """A sound this much weaker than the word beside it is breath, echo or someone else."""
+    masking_s: Annotated[float, Meta(ge=0, le=10)] = 0.6
+    """For how long after a word that holds."""

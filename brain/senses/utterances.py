@@ -10,6 +10,12 @@ from brain.senses.settings import HearingSettings
 from protocols.base import AUDIO_RATE_HZ
 
 _HOPS_PER_S = AUDIO_RATE_HZ // HOP
+_CLEARLY_VOICED = 0.8
+_NUCLEUS_DB = 12.0
+_VOICED_VOWEL_HOPS = 4
+_SHORTEST_VOWEL_HOPS = 6
+_CREAKY_VOWEL_HOPS = 7
+_CREAKY_CLEARANCE_DB = 14.0
 _DEFAULTS = HearingSettings()
 
 
@@ -17,6 +23,7 @@ class Clip(NamedTuple):
     start: int
     """Samples from the start of the stream."""
     samples: NDArray[np.float32]
+    voiced_s: float
 
 
 class UtteranceDetector:
@@ -36,6 +43,7 @@ class UtteranceDetector:
         self._open: list[list[float]] = []
         self._peak_db = SILENCE_DB
         self._quiet_hops = 0
+        self._voice_db, self._voice_end = SILENCE_DB, 0
 
     @property
     def sounding(self) -> bool:
@@ -62,9 +70,14 @@ class UtteranceDetector:
         """Close the open sound now, and return the utterances in it."""
         if not self._open:
             return []
+        hops = np.array(self._open)
         clips = [
-            Clip(self._offset + first * HOP, self._samples[first * HOP : last * HOP])
-            for first, last in self._spoken_spans(np.array(self._open))
+            Clip(
+                self._offset + first * HOP,
+                self._samples[first * HOP : last * HOP],
+                np.count_nonzero(hops[first:last, VOICING] > _CLEARLY_VOICED) / _HOPS_PER_S,
+            )
+            for first, last in self._spoken_spans(hops)
         ]
         self._discard(len(self._open))
         self._open, self._peak_db, self._quiet_hops = [], SILENCE_DB, 0
@@ -80,12 +93,27 @@ class UtteranceDetector:
             hops[:, FLOOR].max() + settings.above_floor_db, self._peak_db - settings.below_peak_db
         )
         audible = np.flatnonzero(hops[:, LEVEL] > threshold_db)
-        spans = []
-        for run in np.split(audible, np.flatnonzero(np.diff(audible) > self._pause_hops) + 1):
-            voiced_hops = np.count_nonzero(hops[run, VOICING] > VOICED)
-            if len(run) and voiced_hops >= settings.least_voiced_s * _HOPS_PER_S:
-                spans.append((int(run[0]), int(run[-1]) + 1))
+        masked_db = self._peak_db - settings.masked_db
+        if self._offset < self._voice_end + settings.masking_s * AUDIO_RATE_HZ:
+            masked_db = max(masked_db, self._voice_db - settings.masked_db)
+        spans = [
+            (int(run[0]), int(run[-1]) + 1)
+            for run in np.split(audible, np.flatnonzero(np.diff(audible) > self._pause_hops) + 1)
+            if len(run) and hops[run, LEVEL].max() > masked_db and _has_vowel(hops[run], threshold_db)
+        ]
+        if spans:
+            self._voice_db, self._voice_end = self._peak_db, self._offset + spans[-1][1] * HOP
         return spans
+
+
+def _has_vowel(hops: NDArray[np.float64], threshold_db: float) -> bool:
+    """A vowel is loud for a while, and is either voiced or, if creaky, stands well clear of the noise."""
+    peak_db = hops[:, LEVEL].max()
+    nucleus = hops[hops[:, LEVEL] > peak_db - _NUCLEUS_DB]
+    if np.count_nonzero(nucleus[:, VOICING] > VOICED) >= _VOICED_VOWEL_HOPS:
+        return len(nucleus) >= _SHORTEST_VOWEL_HOPS
+    quietest_db = max(threshold_db, hops[:, LEVEL].min())
+    return len(nucleus) >= _CREAKY_VOWEL_HOPS and bool(peak_db - quietest_db > _CREAKY_CLEARANCE_DB)
 
 
 def find_utterances(
