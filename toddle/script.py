@@ -62,7 +62,7 @@ def play(showings: Iterable[Showing], boot: int, start_s: float = 0.0) -> Iterat
     """What the robot captures while the showings follow one another, in order of `t_s`."""
     for showing in showings:
         timing = _timing(showing)
-        captured = [
+        captured: list[Captured] = [
             *_touches(showing, timing, boot, start_s),
             *_frames(showing, timing, boot, start_s),
             *_blocks(showing, timing, boot, start_s),

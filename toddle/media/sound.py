@@ -1,0 +1,111 @@
+"""Any recording, or a video's sound, becomes mono int16 at 16 kHz and at one level."""
+
+import struct
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+import soxr
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from protocols.base import AUDIO_RATE_HZ
+from toddle.media.container import check_length, opened
+from toddle.media.kinds import kind_of, unreadable
+
+FULL_SCALE = 32_768
+
+_PEAK = 0.7 * FULL_SCALE
+_SILENT_PEAK = 1e-7  # Less than one step of 24-bit sound.
+_BLOCK_SAMPLES = 65_536
+_UNKNOWN_RIFF_SIZE = 0x7F00_0000  # A program that records to a pipe declares this size or more.
+_RIFF_SLACK_BYTES = 64  # Many programs count the header wrongly.
+_MP3_STRAY_PACKETS = 2  # Tags at either end of an MP3 reach the decoder as bad packets.
+
+
+def read_sound(path: Path) -> NDArray[np.int16]:
+    """Empty if a video has no sound."""
+    try:
+        channels = _read_channels(path)
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if not np.isfinite(channels).all():
+        raise unreadable(path, "it holds samples that are not numbers")
+    if not len(channels):
+        return np.zeros(0, np.int16)
+    # A mix would cancel channels that are out of phase, and add the hiss of one that is unplugged.
+    mono = max(channels.T, key=lambda channel: float(channel.std()))
+    mono = mono - np.median(mono[:: 1 + len(mono) // _BLOCK_SAMPLES])
+    peak = float(np.abs(mono).max())
+    mono *= _PEAK / peak if peak > _SILENT_PEAK else 0.0
+    return np.asarray(np.rint(mono, out=mono), np.int16)
+
+
+def _read_channels(path: Path) -> NDArray[np.float32]:
+    """Samples × channels, at 16 kHz."""
+    with path.open("rb") as file:
+        magic, declared_bytes = file.read(4), int.from_bytes(file.read(4), "little")
+    if magic == b"RIFX":
+        return _read_big_endian_wav(path)
+    if magic == b"RIFF" and path.stat().st_size + _RIFF_SLACK_BYTES < declared_bytes < _UNKNOWN_RIFF_SIZE:
+        raise unreadable(path, "it is cut short")
+    with opened(path) as container:
+        if container.streams.audio:
+            return _resampled(path, _decoded(path, container))
+        if kind_of(path) != "video" or not container.streams.video:
+            raise unreadable(path, "it holds no sound track")
+    return np.zeros((0, 1), np.float32)
+
+
+def _read_big_endian_wav(path: Path) -> NDArray[np.float32]:
+    """The one kind of WAV that FFmpeg refuses."""
+    from scipy.io import wavfile
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            warnings.filterwarnings("error", "Reached EOF")
+            rate_hz, samples = wavfile.read(path)
+        return _resampled(path, [(rate_hz, np.column_stack([samples]).astype(np.float32))])
+    except (ValueError, Warning, struct.error) as error:
+        raise unreadable(path, error) from error
+
+
+def _decoded(path: Path, container: InputContainer) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """The rate and the samples × channels of each block."""
+    to_float = av.AudioResampler("flt", frame_size=_BLOCK_SAMPLES)
+    for frame in chain(_frames(path, container), [None]):
+        for block in to_float.resample(frame):
+            samples = np.asarray(block.to_ndarray(), np.float32)
+            yield block.sample_rate, samples.reshape(block.samples, -1)
+
+
+def _frames(path: Path, container: InputContainer) -> Iterator[av.AudioFrame]:
+    # An iPhone may add a track of spatial sound for which there is no decoder.
+    track = next((track for track in container.streams.audio if track.codec_context), None)
+    if track is None:
+        raise unreadable(path, "FFmpeg has no decoder for its sound")
+    forgiven = _MP3_STRAY_PACKETS if container.format.name == "mp3" else 0
+    for packet in container.demux(track):
+        try:
+            for frame in track.decode(packet):
+                frame.pts = None
+                yield frame
+        except av.InvalidDataError:
+            if not forgiven:
+                raise
+            forgiven -= 1
+
+
+def _resampled(path: Path, blocks: Iterable[tuple[int, NDArray[np.float32]]]) -> NDArray[np.float32]:
+    pieces, stream, length_s = [], None, 0.0
+    for rate_hz, block in blocks:
+        stream = stream or soxr.ResampleStream(rate_hz, AUDIO_RATE_HZ, block.shape[1])
+        length_s += len(block) / rate_hz
+        check_length(path, length_s)
+        pieces.append(stream.resample_chunk(block))
+    if stream is None:
+        return np.zeros((0, 1), np.float32)
+    return np.concatenate([*pieces, stream.resample_chunk(pieces[0][:0], last=True)])
