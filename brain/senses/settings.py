@@ -23,3 +23,12 @@ class HearingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A sound this much weaker than the word beside it is breath, echo or someone else."""
     masking_s: Annotated[float, Meta(ge=0, le=10)] = 0.6
     """For how long after a word that holds."""
+
+
+class SightSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    least_contrast: Positive = 7.0
+    """In weighted CIELAB. Sensor noise and uneven light on a plain wall stay below it."""
+    least_area: Fraction = 0.004
+    """Of the frame. Anything smaller has too few pixels to be told apart."""
+    settle_s: Positive = 30.0
+    """A thing that lies still for this long, with no key held, joins the background."""

@@ -1,0 +1,73 @@
+"""Finds the subject of a picture: what stands out from its edges."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from brain.jit import kernel
+
+# Shadows and uneven light change lightness far more than hue.
+_LAB_WEIGHTS = np.array([0.3, 1.0, 1.0], np.float32)
+_EDGE_PATCH = 4
+
+
+def colours_of(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Weighted CIELAB of a BGR picture, in which distance is how different two pixels look."""
+    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2Lab) * _LAB_WEIGHTS, np.float32)
+
+
+def contrast_with_edges(colours: NDArray[np.float32]) -> NDArray[np.float32]:
+    """For each pixel, how unlike the picture's edges it is, and how cut off from them."""
+    smooth = np.asarray(cv2.blur(colours, (2, 2)), np.float32)
+    height, width = colours.shape[:2]
+    patches = cv2.resize(
+        colours, (max(2, width // _EDGE_PATCH), max(2, height // _EDGE_PATCH)), interpolation=cv2.INTER_AREA
+    )
+    palette = np.concatenate((patches[0], patches[:, 0], patches[:, -1], patches[-1]), dtype=np.float32)
+    strangeness = _distance_to_palette(colours, np.ascontiguousarray(palette.T))
+    return np.sqrt(strangeness * _barrier(smooth))
+
+
+@kernel(fastmath=True)
+def _distance_to_palette(colours: NDArray[np.float32], palette: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A soft minimum over the palette (3 by n), so that a thing which touches one edge still stands out."""
+    height, width = colours.shape[:2]
+    distances = np.empty((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            light, a, b = colours[y, x, 0], colours[y, x, 1], colours[y, x, 2]
+            nearness = np.float32(0)
+            for k in range(palette.shape[1]):
+                squared = (light - palette[0, k]) ** 2 + (a - palette[1, k]) ** 2 + (b - palette[2, k]) ** 2
+                nearness += np.float32(1) / (squared + np.float32(9)) ** 2
+            distances[y, x] = np.sqrt(np.sqrt(np.float32(palette.shape[1]) / nearness)) - np.float32(2.99)
+    return distances
+
+
+@kernel(fastmath=True)
+def _barrier(colours: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Minimum barrier distance (Zhang et al. 2015): the least range of colour on any path to an edge."""
+    height, width = colours.shape[:2]
+    high, low = colours.copy(), colours.copy()
+    barrier = np.zeros((height, width), np.float32)
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            barrier[y, x] = 1e9
+    for sweep in range(3):
+        step = 1 if sweep % 2 == 0 else -1
+        for row in range(1, height - 1):
+            y = row if step == 1 else height - 1 - row
+            for column in range(1, width - 1):
+                x = column if step == 1 else width - 1 - column
+                for side in range(2):
+                    from_y, from_x = y - step * side, x - step * (1 - side)
+                    span = np.float32(0)
+                    for c in range(3):
+                        value = colours[y, x, c]
+                        span += max(high[from_y, from_x, c], value) - min(low[from_y, from_x, c], value)
+                    if span < barrier[y, x]:
+                        barrier[y, x] = span
+                        for c in range(3):
+                            high[y, x, c] = max(high[from_y, from_x, c], colours[y, x, c])
+                            low[y, x, c] = min(low[from_y, from_x, c], colours[y, x, c])
+    return barrier
