@@ -27,3 +27,9 @@ class Stamped(Message, frozen=True, kw_only=True):
     """The robot's boot id. Capture times compare only within one boot."""
     t_s: Seconds
     """Capture time on the robot's monotonic clock."""
+
+
+def check_pcm(pcm: bytes, channels: int = 1) -> None:
+    """For a message's `__post_init__`: sound is a whole number of int16 samples on each channel."""
+    if len(pcm) % (2 * channels):
+        raise ValueError(f"{len(pcm)} bytes of PCM are not whole 16-bit samples on {channels} channel(s)")

@@ -1,10 +1,13 @@
 """Messages to and from the robot."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from protocols.base import AUDIO_RATE_HZ, Key, Message, Name, Seconds, Stamped, Value
+from protocols.base import AUDIO_RATE_HZ, Id, Key, Message, Name, Seconds, Stamped, Value, check_pcm
+
+VOICE = "voice"
+"""The effector that is the speaker. All others belong to the body."""
 
 
 class Audio(Stamped, frozen=True, kw_only=True):
@@ -19,6 +22,9 @@ class Audio(Stamped, frozen=True, kw_only=True):
     """The robot's own voice, or its echo, may be in this block."""
     cut: bool = False
     """The block does not continue the one before: samples were lost, or another recording begins."""
+
+    def __post_init__(self) -> None:
+        check_pcm(self.pcm, self.channels)
 
     @property
     def end_s(self) -> float:
@@ -53,6 +59,12 @@ class Mute(Message, frozen=True, kw_only=True, tag="mute"):
     on: bool
 
 
+class Arm(Message, frozen=True, kw_only=True, tag="arm"):
+    """The teacher lets the body move, or stills it."""
+
+    on: bool
+
+
 class Impose(Message, frozen=True, kw_only=True, tag="impose"):
     """The teacher makes the robot act."""
 
@@ -66,10 +78,26 @@ class Reward(Message, frozen=True, kw_only=True, tag="reward"):
     value: Annotated[float, Meta(ge=-1, le=1)]
 
 
+Signal = Hold | Mute | Arm | Impose | Reward
+
+
+class Instruction(Stamped, frozen=True, kw_only=True):
+    """A teacher's signal on its way to the robot. `boot` and `t_s` are those of the robot's last `Status`."""
+
+    signal: Signal
+    expires_s: Seconds
+    """The robot drops the signal once its own clock has passed this."""
+
+    @property
+    def lane(self) -> tuple[type, str]:
+        """What one sender's commands are ordered within."""
+        return type(self.signal), self.signal.effector if isinstance(self.signal, Impose) else ""
+
+
 class Cue(Stamped, frozen=True, kw_only=True):
     """A teacher's signal, which the robot has obeyed and stamped."""
 
-    signal: Hold | Mute | Impose | Reward
+    signal: Signal
 
 
 class Action(Stamped, frozen=True, kw_only=True):
@@ -84,6 +112,26 @@ class Action(Stamped, frozen=True, kw_only=True):
     pcm: bytes = b""
     """For the effector "voice": what to say, as mono int16 at 16 kHz."""
 
+    def __post_init__(self) -> None:
+        check_pcm(self.pcm)
+
+    @property
+    def lane(self) -> tuple[type, str]:
+        """What one sender's commands are ordered within."""
+        return Action, self.effector
+
+
+Command = Action | Instruction
+Outcome = Literal["done", "expired", "wrong boot", "superseded", "muted", "unarmed", "unable"]
+
+
+class Ack(Message, frozen=True, kw_only=True):
+    """The robot's answer to the command whose envelope had this `sender` and `sequence`."""
+
+    sender: Id
+    sequence: Id
+    outcome: Outcome
+
 
 class Performed(Stamped, frozen=True, kw_only=True):
     """The robot has begun an action."""
@@ -92,3 +140,14 @@ class Performed(Stamped, frozen=True, kw_only=True):
     name: Name
     cause_s: Seconds
     """The action's `t_s`."""
+
+
+class Status(Stamped, frozen=True, kw_only=True):
+    """The robot's clock and switches. Sent five times a second, and at each change."""
+
+    key: Key
+    muted: bool
+    armed: bool
+    speaking: bool
+    actions: dict[Name, list[Name]] = {}
+    """The actions that each of the body's effectors can do."""
