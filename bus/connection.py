@@ -1,0 +1,162 @@
+"""A process's typed connection to the hub, for one robot."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Collection, Iterable
+from itertools import count
+from typing import Self, cast
+
+from bus.commands import Inbox, Outbox
+from bus.link import Link, VideoLink
+from bus.sockets import Tally
+from protocols.base import Message
+from protocols.codec import VERSION, Codec, Envelope, ProtocolError
+from protocols.control import Hello
+from protocols.robot import Ack, Command, Outcome
+from protocols.topics import DEFAULT_ROBOT, TOPIC_OF, TOPICS, Role, Topic
+
+VIDEO_SUFFIX = ".video"
+"""A connection that carries video is in the roster twice: by its name, and by its name with this."""
+
+
+def new_boot_id() -> int:
+    return secrets.randbits(52)  # exact in a JavaScript number
+
+
+class Connection:
+    """Connects in the background, on the running event loop, and again whenever the hub comes back.
+
+    `on_message` gets each checked message of the types in `hears`, but none that this connection sent.
+    A robot gives `obey`, which gets each command once; what it returns is the acknowledgement.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        role: Role,
+        name: str,
+        robot: str = DEFAULT_ROBOT,
+        hears: Iterable[type[Message]] = (),
+        on_message: Callable[[Envelope[Message]], None] = lambda envelope: None,
+        obey: Callable[[Command], Outcome] | None = None,
+    ) -> None:
+        self.boot = new_boot_id()
+        self.counts = Tally()
+        self._role = role
+        self._codec = Codec(robot)
+        self._hears = frozenset(hears)
+        self._on_message = on_message
+        self._obey = obey
+        self._changed = asyncio.Event()
+        self._sendable = {topic.message: (topic, count()) for topic in TOPICS if role in topic.senders}
+        sent = [topic for topic, _ in self._sendable.values()]
+        heard = {TOPIC_OF[message] for message in self._hears}
+        if obey:
+            heard.update(topic for topic in TOPICS if topic.delivery == "command")
+        if any(topic.delivery == "command" for topic in sent):
+            heard.add(TOPIC_OF[Ack])
+        self._special = {topic.message for topic in heard if topic.delivery == "command"} | {Ack}
+
+        def hello(name: str, video: bool) -> Hello:
+            names = sorted(topic.name for topic in heard if (topic.delivery == "video") == video)
+            return Hello(version=VERSION, role=role, robot=robot, name=name, hears=names)
+
+        hooks = (self._receive, self._changed.set, self.counts)
+        self._main = Link(address, hello(name, video=False), *hooks)
+        self._links = [self._main]
+        if any(topic.delivery == "video" for topic in (*heard, *sent)):
+            self._video = VideoLink(address, hello(name + VIDEO_SUFFIX, video=True), *hooks)
+            self._links.append(self._video)
+        self._outbox = Outbox(self._main.send)
+        self._inbox = Inbox()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._outbox.close()
+        for link in self._links:
+            link.close()
+
+    @property
+    def is_up(self) -> bool:
+        return all(link.is_up for link in self._links)
+
+    @property
+    def members(self) -> list[str]:
+        """The names of all connections for this robot; none while the link is down."""
+        return self._main.members if self.is_up else []
+
+    async def joined(self, members: Collection[str] = ()) -> None:
+        """Wait for the hub, and for these others. They will hear all that is sent from then on."""
+        while not (self.is_up and set(members) <= set(self.members)):
+            for link in self._links:
+                if link.refusal:
+                    raise ProtocolError(f"the hub refused the connection: {link.refusal}")
+            self._changed.clear()
+            await self._changed.wait()
+
+    def publish(self, message: Message) -> bool:
+        """Send as the message's topic says, without waiting. False if it had to be dropped."""
+        topic, sequence, frame = self._encode(message)
+        match topic.delivery:
+            case "stream":
+                sent = self._main.send(frame)
+            case "video":
+                sent = self._video.offer(frame)
+            case "event":
+                self._main.send_when_able(frame)
+                return True
+            case "command":
+                self._outbox.post(sequence, frame)
+                return True
+        if not sent:
+            self.counts["dropped"] += 1
+        return sent
+
+    def command(self, command: Command) -> asyncio.Future[Outcome | None]:
+        """Like `publish`, with the robot's answer: None if none came."""
+        _, sequence, frame = self._encode(command)
+        return self._outbox.post(sequence, frame)
+
+    def _encode(self, message: Message) -> tuple[Topic, int, bytes]:
+        try:
+            topic, counter = self._sendable[type(message)]
+        except KeyError:
+            raise ProtocolError(f"a {self._role} may not send {type(message).__name__}") from None
+        sequence = next(counter)
+        return topic, sequence, self._codec.encode(message, self.boot, sequence)
+
+    def _receive(self, frame: bytes) -> None:
+        try:
+            envelope = self._codec.decode(frame)
+        except ProtocolError as error:
+            self.counts.refuse(f"refused a message: {str(error)[:300]}")
+            return
+        if type(envelope.body) in self._special:
+            self._receive_command_or_ack(envelope)
+        else:
+            self._on_message(envelope)
+
+    def _receive_command_or_ack(self, envelope: Envelope[Message]) -> None:
+        body = envelope.body
+        if isinstance(body, Ack):
+            if body.sender == self.boot:
+                self._outbox.settle(body.sequence, body.outcome)
+            if Ack in self._hears:
+                self._on_message(envelope)
+            return
+
+        def take(command: Command) -> Outcome:
+            if type(command) in self._hears:
+                self._on_message(envelope)
+            return self._obey(command) if self._obey else "unable"
+
+        # Those who only watch commands pass them through the inbox too, to be spared the resends.
+        ack = self._inbox.take(cast(Envelope[Command], envelope), take)
+        if self._obey:
+            self.publish(ack)

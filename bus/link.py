@@ -1,0 +1,133 @@
+"""One TCP connection to the hub, which introduces itself again whenever it is remade."""
+
+import secrets
+import time
+from collections import deque
+from collections.abc import Callable
+
+import msgspec
+import zmq
+
+from bus.address import endpoint
+from bus.settings import SETTINGS
+from bus.sockets import NOW, Reader, Tally, milliseconds, open_socket
+from protocols.control import HELLO, NEXT, REFUSED, ROSTER, WHO, Hello, Refused, Roster, pack
+
+_CONTROL = (WHO, ROSTER, REFUSED, NEXT)
+
+
+class Link:
+    """Carries frames. `on_change` is called whenever the hub says who is there, or refuses the hello."""
+
+    def __init__(
+        self,
+        address: str,
+        hello: Hello,
+        on_frame: Callable[[bytes], None],
+        on_change: Callable[[], None],
+        counts: Tally,
+    ) -> None:
+        where = endpoint(address)
+        self.members: list[str] = []
+        self.refusal = ""
+        self._hello = hello
+        self._on_frame = on_frame
+        self._on_change = on_change
+        self._counts = counts
+        self._joined = False
+        self._roster_s = 0.0
+        self._waiting: deque[bytes] = deque()
+        self._socket = socket = open_socket(zmq.DEALER, where)
+        # Unguessable, since the hub hands a known identity over to whoever presents it.
+        socket.routing_id = secrets.token_hex(12).encode()
+        socket.probe_router = 1
+        socket.immediate = 1  # queue nothing for a connection that is not there
+        socket.reconnect_ivl = milliseconds(SETTINGS.reconnect_s)
+        socket.connect_timeout = milliseconds(SETTINGS.connect_timeout_s)
+        socket.connect(where)
+        self._reader = Reader(socket, self._read_one)
+
+    @property
+    def is_up(self) -> bool:
+        return self._joined and time.monotonic() - self._roster_s < SETTINGS.silence_s
+
+    def send(self, frame: bytes) -> bool:
+        """Send now, or not at all."""
+        return self._joined and self._write(frame)
+
+    def send_when_able(self, frame: bytes) -> None:
+        if self._waiting or not self.send(frame):
+            self._waiting.append(frame)
+            if len(self._waiting) > SETTINGS.queue_messages:
+                self._waiting.popleft()
+                self._counts["dropped"] += 1
+
+    def close(self) -> None:
+        self._joined = False
+        self._reader.close()
+
+    def _write(self, frame: bytes) -> bool:
+        self._reader.look_soon()
+        try:
+            self._socket.send(frame, NOW)
+        except zmq.Again:
+            return False
+        return True
+
+    def _read_one(self) -> None:
+        frame = self._socket.recv(NOW)
+        if frame.startswith(_CONTROL):
+            self._control(frame)
+        else:
+            self._deliver(frame)
+
+    def _deliver(self, frame: bytes) -> None:
+        self._on_frame(frame)
+
+    def _control(self, frame: bytes) -> None:
+        if frame == WHO:
+            self._joined = False
+            self._write(pack(HELLO, self._hello))
+        elif frame.startswith(ROSTER):
+            self.members = msgspec.msgpack.decode(frame[len(ROSTER) :], type=Roster).members
+            self._joined, self._roster_s, self.refusal = True, time.monotonic(), ""
+            self._flush()
+            self._on_change()
+        elif frame.startswith(REFUSED):
+            why = msgspec.msgpack.decode(frame[len(REFUSED) :], type=Refused).why
+            if self._joined:
+                self._counts.refuse(f"the hub refused a message from {self._hello.name}: {why}")
+            else:
+                self.refusal = why
+                self._on_change()
+
+    def _flush(self) -> None:
+        while self._waiting and self.send(self._waiting[0]):
+            self._waiting.popleft()
+
+
+class VideoLink(Link):
+    """At most one frame is under way in each direction, so video never builds a queue."""
+
+    _in_flight = False
+    _newest = b""
+
+    def offer(self, frame: bytes) -> bool:
+        """Send as soon as the last frame is through, unless a newer one comes first."""
+        if self._in_flight:
+            self._counts["dropped"] += bool(self._newest)
+            self._newest = frame
+            return True
+        self._in_flight = self.send(frame)
+        return self._in_flight
+
+    def _deliver(self, frame: bytes) -> None:
+        super()._deliver(frame)
+        self.send(NEXT)
+
+    def _control(self, frame: bytes) -> None:
+        if frame in (NEXT, WHO):
+            newest, self._newest, self._in_flight = self._newest, b"", False
+            if newest and frame == NEXT:
+                self.offer(newest)
+        super()._control(frame)

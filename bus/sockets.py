@@ -1,0 +1,87 @@
+"""ZeroMQ sockets, set up for a lossy link and read from the event loop."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable
+
+import zmq
+
+from bus.settings import SETTINGS
+
+# As plain ints, since combining pyzmq's flags costs more than a send.
+NOW = int(zmq.DONTWAIT)
+NOW_MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
+
+log = logging.getLogger("toddle.bus")
+
+
+def milliseconds(seconds: float) -> int:
+    return round(1000 * seconds)
+
+
+def open_socket(kind: int, endpoint: str) -> zmq.Socket[bytes]:
+    """A socket with the options that both ends share, in a context of its own so that closing it flushes it.
+
+    ZMTP heartbeats stay off: with them libzmq 4.3.5 aborts the process, binding or connecting, when a peer
+    leaves while the receive queue is full. The hub's roster and TCP's own timeouts find dead links instead.
+    """
+    socket: zmq.Socket[bytes] = zmq.Context().socket(kind)
+    socket.ipv6 = "[" in endpoint
+    socket.sndhwm = socket.rcvhwm = SETTINGS.queue_messages
+    socket.linger = milliseconds(SETTINGS.linger_s)
+    socket.tcp_maxrt = milliseconds(SETTINGS.silence_s)
+    socket.tcp_keepalive = socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = 1
+    socket.tcp_keepalive_cnt = 2
+    return socket
+
+
+class Reader:
+    """Drains a socket in bounded batches. `read_one` raises `zmq.Again` when nothing is left."""
+
+    def __init__(self, socket: zmq.Socket[bytes], read_one: Callable[[], None]) -> None:
+        self._socket = socket
+        self._read_one = read_one
+        self._loop = asyncio.get_running_loop()
+        self._closed = False
+        self._will_look = False
+        self._loop.add_reader(socket.fileno(), self._drain)
+        self.look_soon()
+
+    def look_soon(self) -> None:
+        """Call after a send. The socket's descriptor signals only changes, and a send may swallow one."""
+        if not self._will_look:
+            self._will_look = True
+            self._loop.call_soon(self._drain)
+
+    def close(self) -> None:
+        self._closed = True
+        self._loop.remove_reader(self._socket.fileno())
+        self._socket.context.destroy()
+
+    def _drain(self) -> None:
+        self._will_look = more = True
+        try:
+            for _ in range(SETTINGS.batch_messages):
+                if self._closed:
+                    raise zmq.Again
+                self._read_one()
+        except zmq.Again:
+            more = False
+        finally:
+            self._will_look = False
+            if more:
+                self.look_soon()
+
+
+class Tally(Counter[str]):
+    """Counts of what was "dropped" or "refused"."""
+
+    _quiet_until_s = 0.0
+
+    def refuse(self, why: str) -> None:
+        self["refused"] += 1
+        if (now_s := time.monotonic()) >= self._quiet_until_s:
+            self._quiet_until_s = now_s + SETTINGS.complain_s
+            log.warning("%s (%d refused so far)", why, self["refused"])
