@@ -1,0 +1,71 @@
+"""The robot on the bus."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Self
+
+from bus.connection import Connection
+from bus.loop import Every
+from onboard.clock import Clock
+from onboard.config import RobotConfig
+from onboard.devices import Body, Sensor, Speaker
+from onboard.robot import Robot
+from protocols.base import Message
+
+_STATUS_INTERVAL_S = 0.2
+
+
+class Daemon:
+    """Obeys and reports from the moment that it is made. However it ends, the body is brought to rest.
+
+    `hears` and `on_message` are for a scripted robot, which follows what its brain makes of it.
+    """
+
+    def __init__(
+        self,
+        config: RobotConfig,
+        clock: Clock,
+        *,
+        speaker: Speaker | None,
+        body: Body | None,
+        hears: Iterable[type[Message]] = (),
+        on_message: Callable[[Message], None] = lambda message: None,
+    ) -> None:
+        self._clock = clock
+        self.connection = Connection(
+            config.hub,
+            role="robot",
+            name="onboard",
+            robot=config.name,
+            hears=hears,
+            on_message=lambda envelope: on_message(envelope.body),
+            obey=lambda command: self.robot.obey(command),
+        )
+        self.robot: Robot = Robot(
+            self.connection.boot,
+            clock,
+            self.connection.publish,
+            speaker=speaker,
+            body=body,
+            echo_s=config.echo_s,
+        )
+        self._status = Every(_STATUS_INTERVAL_S, self.robot.report)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._status.cancel()
+        try:
+            self.robot.rest()
+        finally:
+            self.connection.close()
+
+    async def sense(self, sensors: Iterable[Sensor]) -> None:
+        """Run the sensors until all have ended, or one fails."""
+        tasks = [asyncio.create_task(sensor.run(self.robot, self._clock)) for sensor in sensors]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()

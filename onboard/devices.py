@@ -1,0 +1,52 @@
+"""What a driver implements. All calls are made on the event loop, and none may block it."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from onboard.clock import Clock
+from protocols.robot import Signal
+
+
+class Intake(Protocol):
+    """Where sensors deliver, with the time of capture on the robot's clock.
+
+    A driver that captures in a thread calls these through `loop.call_soon_threadsafe`.
+    """
+
+    def hear(self, t_s: float, pcm: bytes, *, channels: int = 1, cut: bool = False) -> None:
+        """From a microphone: interleaved int16 at 16 kHz. `cut` if it does not continue the last block."""
+
+    def see(self, t_s: float, jpeg: bytes, *, right_jpeg: bytes = b"", still: bool = False) -> None:
+        """From a camera."""
+
+    def feel(self, t_s: float, values: Mapping[str, float]) -> None:
+        """From touch sensors: all of them at once."""
+
+    def signal(self, t_s: float, signal: Signal) -> object:
+        """From a teacher's keys or buttons on the robot itself."""
+
+
+class Sensor(Protocol):
+    """A camera, a microphone, touch sensors or a teacher's keys."""
+
+    async def run(self, intake: Intake, clock: Clock) -> None:
+        """Deliver until cancelled, or until there is no more."""
+
+
+class Speaker(Protocol):
+    def say(self, pcm: bytes) -> None:
+        """Start to play mono int16 at 16 kHz, in place of whatever is playing."""
+
+    def hush(self) -> None: ...
+
+
+class Body(Protocol):
+    @property
+    def actions(self) -> Mapping[str, list[str]]:
+        """The actions that each effector can do."""
+
+    def perform(self, effector: str, name: str) -> None:
+        """Start one of `actions`."""
+
+    def stop(self) -> None:
+        """Bring every effector to rest."""

@@ -1,0 +1,126 @@
+import pytest
+
+from onboard.drivers.simulated import SimulatedBody, SimulatedSpeaker
+from onboard.robot import Robot
+from protocols.robot import Action, Arm, Audio, Cue, Frame, Hold, Impose, Instruction, Mute, Performed, Status
+from tests.wire import Heard
+
+SECOND = bytes(32_000)
+TENTH = bytes(3_200)
+
+
+class Rig:
+    def __init__(self):
+        self.t_s = 10.0
+        self.sent = Heard()
+        self.speaker = SimulatedSpeaker()
+        self.body = SimulatedBody({"body": ["left"]})
+        self.robot = Robot(7, self, self.sent.append, speaker=self.speaker, body=self.body, echo_s=0.3)
+
+    def now_s(self):
+        return self.t_s
+
+    def act(self, **changes):
+        usual = {"boot": 7, "t_s": 9.5, "effector": "body", "name": "left", "cause": "x", "expires_s": 99.0}
+        return self.robot.obey(Action(**usual | changes))
+
+    def say(self):
+        return self.act(effector="voice", pcm=SECOND)
+
+    def tell(self, signal, expires_s=99.0):
+        return self.robot.obey(Instruction(boot=7, t_s=0.0, expires_s=expires_s, signal=signal))
+
+    def is_flagged(self, t_s):
+        self.robot.hear(t_s, TENTH)
+        return self.sent.of(Audio)[-1].playback
+
+
+@pytest.fixture
+def rig():
+    return Rig()
+
+
+def test_a_signal_is_stamped_on_the_robots_clock_and_republished(rig):
+    assert rig.tell(Hold(key="ask")) == "done"
+    assert rig.sent.of(Cue) == [Cue(boot=7, t_s=10.0, signal=Hold(key="ask"))]
+    assert rig.sent.of(Status)[-1].key == "ask"
+
+
+def test_captures_carry_the_key_that_was_held_when_they_were_made(rig):
+    rig.tell(Hold(key="teach"))
+    rig.t_s = 11.0
+    rig.tell(Hold(key=""))
+    for t_s in (9.9, 10.0, 10.9, 11.0):
+        rig.robot.hear(t_s, TENTH)
+        rig.robot.see(t_s, b"jpeg")
+    for kind in (Audio, Frame):
+        assert [message.key for message in rig.sent.of(kind)] == ["", "teach", "teach", ""]
+
+
+def test_sound_is_flagged_during_speech_and_its_echo(rig):
+    assert rig.say() == "done"
+    assert list(rig.speaker.said) == [SECOND]
+    assert [rig.is_flagged(t_s) for t_s in (9.85, 9.95, 10.5, 11.25, 11.35)] == [
+        False,
+        True,
+        True,
+        True,
+        False,
+    ]
+
+
+def test_speech_that_interrupts_speech_leaves_no_unflagged_gap(rig):
+    rig.say()
+    rig.t_s = 10.5
+    rig.say()
+    assert rig.is_flagged(10.2)
+    assert rig.is_flagged(11.7)
+
+
+def test_mute_cuts_speech_short_and_refuses_more(rig):
+    rig.say()
+    rig.t_s = 10.2
+    rig.tell(Mute(on=True))
+    assert (rig.is_flagged(10.4), rig.is_flagged(10.6)) == (True, False)
+    assert rig.say() == "muted"
+    rig.tell(Mute(on=False))
+    assert rig.say() == "done"
+    assert len(rig.speaker.said) == len(rig.sent.of(Performed)) == 2
+
+
+def test_the_body_moves_only_while_armed(rig):
+    assert (rig.act(), rig.body.doing, rig.sent.of(Performed)) == ("unarmed", {}, [])
+    rig.tell(Arm(on=True))
+    assert (rig.act(), rig.body.doing) == ("done", {"body": "left"})
+    assert rig.sent.of(Performed) == [Performed(boot=7, t_s=10.0, effector="body", name="left", cause_s=9.5)]
+    rig.tell(Arm(on=False))
+    assert rig.body.doing == {}
+
+
+def test_an_imposed_action_is_a_cue_even_if_the_body_stays_still(rig):
+    assert rig.tell(Impose(name="left")) == "unarmed"
+    assert rig.sent.of(Cue)[-1].signal == Impose(name="left")
+    rig.tell(Arm(on=True))
+    rig.tell(Impose(name="left"))
+    assert rig.body.doing == {"body": "left"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "outcome"),
+    [
+        ({"expires_s": 9.99}, "expired"),
+        ({"boot": 8}, "wrong boot"),
+        ({"name": "fly"}, "unable"),
+        ({"effector": "tail"}, "unable"),
+        ({"effector": "voice"}, "unable"),
+    ],
+)
+def test_an_action_that_cannot_be_right_does_nothing(rig, changes, outcome):
+    rig.tell(Arm(on=True))
+    assert rig.act(**changes) == outcome
+    assert not (rig.body.doing or rig.speaker.said or rig.sent.of(Performed))
+
+
+def test_an_expired_signal_is_not_obeyed(rig):
+    assert rig.tell(Arm(on=True), expires_s=9.0) == "expired"
+    assert rig.act() == "unarmed"

@@ -1,0 +1,1 @@
+"""Workers and robots on the real bus: their processes, and the scripts that drive them."""

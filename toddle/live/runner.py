@@ -1,0 +1,75 @@
+"""Drives one worker from the bus."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+
+from brain.workers.base import Worker
+from bus.connection import VIDEO_SUFFIX, Connection
+from bus.loop import Every
+from protocols.base import Message, Sense
+from protocols.codec import ProtocolError
+from protocols.mind import Listening, Sighting
+from protocols.runner import SenseLost, Tick
+from protocols.topics import TOPIC_OF
+
+_TICK_S = 0.2
+# A second, counted in ticks: while this process is busy it takes no ticks, and so blames no sense.
+_TICKS_UNTIL_LOST = 5
+_SENSE_MARKED_BY: dict[type[Message], Sense] = {Listening: "hearing", Sighting: "sight"}
+
+
+def roster_of(workers: Iterable[str]) -> list[str]:
+    """The connections that are on the hub's roster once these workers are ready."""
+    names = list(workers)
+    return names + [name + VIDEO_SUFFIX for name in names if name == "sight"]
+
+
+class Runner:
+    """Hands a worker the messages that it takes, with ticks and lost senses, and publishes its answers."""
+
+    def __init__(self, worker: Worker, name: str, address: str, robot: str) -> None:
+        self._worker = worker
+        self._takes = frozenset(worker.takes)
+        self._silent_ticks = dict.fromkeys(_SENSE_MARKED_BY.values(), 0)
+        marks = _SENSE_MARKED_BY if SenseLost in self._takes else {}
+        self._connection = Connection(
+            address,
+            role="associator" if name == "associator" else "worker",
+            name=name,
+            robot=robot,
+            hears=[kind for kind in (*worker.takes, *marks) if kind in TOPIC_OF],
+            on_message=lambda envelope: self._give(envelope.body),
+        )
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        with self._connection:
+            await self._connection.joined()
+            ticks = Every(_TICK_S, self._tick)
+            try:
+                await asyncio.Event().wait()
+            finally:
+                ticks.cancel()
+
+    def _give(self, message: Message) -> None:
+        self._note_mark(message)
+        if type(message) in self._takes:
+            for answer in self._worker.handle(message):
+                self._note_mark(answer)
+                try:
+                    self._connection.publish(answer)
+                except ProtocolError as error:
+                    self._connection.counts.refuse(f"could not send a message: {error}")
+
+    def _note_mark(self, message: Message) -> None:
+        if sense := _SENSE_MARKED_BY.get(type(message)):
+            self._silent_ticks[sense] = 0
+
+    def _tick(self) -> None:
+        for sense in self._silent_ticks:
+            self._silent_ticks[sense] += 1
+            # The first tick may come just after the mark, so it does not count.
+            if self._silent_ticks[sense] == _TICKS_UNTIL_LOST + 1:
+                self._give(SenseLost(sense=sense))
+        self._give(Tick(now_s=time.monotonic()))
