@@ -64,6 +64,10 @@ class Lessons:
         """The number of showings."""
         return sum(map(len, self._plans))
 
+    @property
+    def utterances(self) -> int:
+        return sum(plan.sound is not None for plans in self._plans for plan in plans)
+
     def showings(self, seed: int) -> Iterator[Showing]:
         """Every showing, with each scene's spread evenly among the others'."""
         return (showing for _, showing in self.interleaved(seed))

@@ -15,14 +15,13 @@ from numpy.typing import NDArray
 from protocols.base import AUDIO_RATE_HZ
 from toddle.media.container import check_length, opened
 from toddle.media.kinds import kind_of, unreadable
+from toddle.media.truncation import lacks_bytes, lacks_samples
 
 FULL_SCALE = 32_768
 
 _PEAK = 0.7 * FULL_SCALE
 _SILENT_PEAK = 1e-7  # Less than one step of 24-bit sound.
 _BLOCK_SAMPLES = 65_536
-_UNKNOWN_RIFF_SIZE = 0x7F00_0000  # A program that records to a pipe declares this size or more.
-_RIFF_SLACK_BYTES = 64  # Many programs count the header wrongly.
 _MP3_STRAY_PACKETS = 2  # Tags at either end of an MP3 reach the decoder as bad packets.
 
 
@@ -47,10 +46,9 @@ def read_sound(path: Path) -> NDArray[np.int16]:
 def _read_channels(path: Path) -> NDArray[np.float32]:
     """Samples × channels, at 16 kHz."""
     with path.open("rb") as file:
-        magic, declared_bytes = file.read(4), int.from_bytes(file.read(4), "little")
-    if magic == b"RIFX":
-        return _read_big_endian_wav(path)
-    if magic == b"RIFF" and path.stat().st_size + _RIFF_SLACK_BYTES < declared_bytes < _UNKNOWN_RIFF_SIZE:
+        if file.read(4) == b"RIFX":
+            return _read_big_endian_wav(path)
+    if lacks_bytes(path):
         raise unreadable(path, "it is cut short")
     with opened(path) as container:
         if container.streams.audio:
@@ -85,18 +83,22 @@ def _decoded(path: Path, container: InputContainer) -> Iterator[tuple[int, NDArr
 def _frames(path: Path, container: InputContainer) -> Iterator[av.AudioFrame]:
     # An iPhone may add a track of spatial sound for which there is no decoder.
     track = next((track for track in container.streams.audio if track.codec_context), None)
-    if track is None:
-        raise unreadable(path, "FFmpeg has no decoder for its sound")
+    if track is None or not track.rate:
+        raise unreadable(path, "its sound is damaged, or in a format that FFmpeg does not know")
+    decoded_s = 0.0
     forgiven = _MP3_STRAY_PACKETS if container.format.name == "mp3" else 0
     for packet in container.demux(track):
         try:
             for frame in track.decode(packet):
                 frame.pts = None
+                decoded_s += frame.samples / frame.sample_rate
                 yield frame
         except av.InvalidDataError:
             if not forgiven:
                 raise
             forgiven -= 1
+    if lacks_samples(track, decoded_s):
+        raise unreadable(path, "it is cut short")
 
 
 def _resampled(path: Path, blocks: Iterable[tuple[int, NDArray[np.float32]]]) -> NDArray[np.float32]:
