@@ -1,18 +1,22 @@
 """The robot on the bus."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable
 from typing import Self
 
 from bus.connection import Connection
 from bus.loop import Every
-from onboard.clock import Clock
+from onboard.clock import Clock, MonotonicClock
 from onboard.config import RobotConfig
 from onboard.devices import Body, Sensor, Speaker
+from onboard.drivers import open_body, open_sensors, open_speaker
 from onboard.robot import Robot
 from protocols.base import Message
 
 _STATUS_INTERVAL_S = 0.2
+
+log = logging.getLogger("toddle.onboard")
 
 
 class Daemon:
@@ -69,3 +73,13 @@ class Daemon:
         finally:
             for task in tasks:
                 task.cancel()
+
+
+async def serve(config: RobotConfig) -> None:
+    """Run the robot that `config` describes until cancelled, or until its sensors have all ended."""
+    sensors = open_sensors(config)
+    with Daemon(config, MonotonicClock(), speaker=open_speaker(config), body=open_body(config)) as daemon:
+        log.info("Waiting for the hub at %s", config.hub)
+        await daemon.connection.joined()
+        log.info("Connected as %s", config.name)
+        await (daemon.sense(sensors) if sensors else asyncio.Event().wait())

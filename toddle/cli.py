@@ -12,7 +12,7 @@ import typer
 from protocols.errors import ToddleError
 
 # Each is the function of that name in the module of that name under toddle.commands.
-COMMANDS: tuple[str, ...] = ()
+COMMANDS = ("demo", "teach", "ask", "exam", "brain", "onboard")
 
 # Our matrices are small and each worker is a process of its own: thread pools would only contend.
 _THREAD_LIMITS = (

@@ -1,0 +1,37 @@
+"""`toddle demo`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from toddle.commands import options
+
+
+def demo(
+    brain: Annotated[
+        Path | None,
+        typer.Option("--brain", metavar="DIR", help="Keep the brain here.  [default: a temporary folder]"),
+    ] = None,
+    senses: options.Senses = None,
+    seed: options.Seed = None,
+    overrides: options.Overrides = None,
+    frozen: options.Frozen = False,
+    log: options.Log = None,
+) -> None:
+    """Watch a simulated robot learn the names of toys.
+
+    The bus and the brain are the real ones. It needs no device and no download.
+    """
+    from brain.folder import BrainFolder
+    from bus import loop
+    from toddle.lesson_log import LessonLog
+    from toddle.live.conductor import conduct
+
+    lesson_log = LessonLog(log) if log else None
+    with ExitStack() as stack:
+        path = brain or Path(stack.enter_context(TemporaryDirectory(prefix="toddle-demo-"))) / "brain"
+        BrainFolder.open_or_create(path, overrides=overrides or (), seed=seed, senses=senses)
+        loop.run(conduct(path, seed or 0, learning=not frozen, log=lesson_log))
