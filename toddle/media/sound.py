@@ -1,6 +1,5 @@
 """Any recording, or a video's sound, becomes mono int16 at 16 kHz and at one level."""
 
-import struct
 import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -22,7 +21,7 @@ FULL_SCALE = 32_768
 _PEAK = 0.7 * FULL_SCALE
 _SILENT_PEAK = 1e-7  # Less than one step of 24-bit sound.
 _BLOCK_SAMPLES = 65_536
-_MP3_STRAY_PACKETS = 2  # Tags at either end of an MP3 reach the decoder as bad packets.
+_MP3_TAGS_PER_S = 3  # Tags, at the end of an MP3 or where two were joined, reach the decoder as bad packets.
 
 
 def read_sound(path: Path) -> NDArray[np.int16]:
@@ -66,9 +65,11 @@ def _read_big_endian_wav(path: Path) -> NDArray[np.float32]:
         with warnings.catch_warnings(action="ignore"):
             warnings.filterwarnings("error", "Reached EOF")
             rate_hz, samples = wavfile.read(path)
-        return _resampled(path, [(rate_hz, np.column_stack([samples]).astype(np.float32))])
-    except (ValueError, Warning, struct.error) as error:
-        raise unreadable(path, error) from error
+    except Exception as error:  # A bad header can make SciPy raise almost anything.
+        raise unreadable(path, "it is damaged") from error
+    if not rate_hz:
+        raise unreadable(path, "it is damaged")
+    return _resampled(path, [(rate_hz, np.column_stack([samples]).astype(np.float32))])
 
 
 def _decoded(path: Path, container: InputContainer) -> Iterator[tuple[int, NDArray[np.float32]]]:
@@ -85,8 +86,7 @@ def _frames(path: Path, container: InputContainer) -> Iterator[av.AudioFrame]:
     track = next((track for track in container.streams.audio if track.codec_context), None)
     if track is None or not track.rate:
         raise unreadable(path, "its sound is damaged, or in a format that FFmpeg does not know")
-    decoded_s = 0.0
-    forgiven = _MP3_STRAY_PACKETS if container.format.name == "mp3" else 0
+    decoded_s, bad_packets = 0.0, 0
     for packet in container.demux(track):
         try:
             for frame in track.decode(packet):
@@ -94,10 +94,10 @@ def _frames(path: Path, container: InputContainer) -> Iterator[av.AudioFrame]:
                 decoded_s += frame.samples / frame.sample_rate
                 yield frame
         except av.InvalidDataError:
-            if not forgiven:
+            bad_packets += 1
+            if container.format.name != "mp3" or bad_packets > _MP3_TAGS_PER_S * decoded_s:
                 raise
-            forgiven -= 1
-    if lacks_samples(track, decoded_s):
+    if lacks_samples(path, track, decoded_s):
         raise unreadable(path, "it is cut short")
 
 

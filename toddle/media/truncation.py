@@ -28,9 +28,10 @@ def lacks_bytes(path: Path) -> bool:
     return len(page) < _OGG_HEADER_BYTES + segments + sum(page[_OGG_HEADER_BYTES:][:segments])
 
 
-def lacks_samples(track: AudioStream, decoded_s: float) -> bool:
-    """FLAC states its length. So does an MP3 whose encoder's delay is known; for others FFmpeg guesses."""
-    name = track.container.format.name
-    if name == "flac" or (name == "mp3" and track.start_time):
-        return decoded_s < 0.95 * float((track.duration or 0) * (track.time_base or 0)) - _CODEC_PADDING_S
-    return False
+def lacks_samples(path: Path, track: AudioStream, decoded_s: float) -> bool:
+    """FLAC states its length, and so do most MP3s. A length that FFmpeg has guessed always fits the file."""
+    name, declared_s = track.container.format.name, float((track.duration or 0) * (track.time_base or 0))
+    stated = name == "flac" or (
+        name == "mp3" and declared_s * (track.bit_rate or 0) / 8 > path.stat().st_size
+    )
+    return stated and decoded_s < 0.95 * declared_s - _CODEC_PADDING_S

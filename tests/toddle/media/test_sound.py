@@ -81,6 +81,12 @@ def test_an_mp3_may_end_with_a_tag(tmp_path):
     assert likeness(read_sound(path), word()) > 0.97
 
 
+def test_mp3s_may_be_joined_end_to_end(tmp_path):
+    path = write_sound(tmp_path / "a.mp3", word(), "libmp3lame")
+    path.write_bytes(path.read_bytes() * 6)
+    assert len(read_sound(path)) >= 6 * len(word())
+
+
 def test_silence_stays_silent(tmp_path):
     assert not read_sound(write_sound(tmp_path / "zeros.wav", silence(1))).any()
     assert not read_sound(write_sound(tmp_path / "a.mp3", silence(1), "libmp3lame")).any()
