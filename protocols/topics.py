@@ -41,7 +41,7 @@ class Topic:
         return f"{robot_name}/{self.name}".encode() + DELIMITER
 
 
-# A robot may hear the marks, thoughts and lessons, so that a scripted one can keep in step with its brain.
+# A robot may hear what its brain makes of it, so that a scripted one can keep in step.
 TOPICS = (
     Topic("audio", robot.Audio, "stream", _ROBOT, _OFFBOARD),
     Topic("frame", robot.Frame, "video", _ROBOT, _OFFBOARD, 8 * _MIB),
@@ -52,10 +52,10 @@ TOPICS = (
     Topic("ack", robot.Ack, "stream", _ROBOT, _OFFBOARD),
     Topic("action", robot.Action, "command", _ASSOCIATOR, _ALL, 2 * _MIB),
     Topic("instruction", robot.Instruction, "command", _TEACHER, _ALL),
-    Topic("utterance", mind.Utterance, "event", _BRAIN, _OFFBOARD, 8 * _MIB),
+    Topic("utterance", mind.Utterance, "event", _BRAIN, _ALL, 8 * _MIB),
     Topic("listening", mind.Listening, "stream", _BRAIN, _ALL),
     Topic("sighting", mind.Sighting, "stream", _BRAIN, _ALL),
-    Topic("taken", mind.Taken, "event", _BRAIN, _OFFBOARD),
+    Topic("taken", mind.Taken, "event", _BRAIN, _ALL),
     Topic("thought", mind.Thought, "stream", _BRAIN, _ALL),
     Topic("revision", mind.Revision, "event", _BRAIN, _OFFBOARD, 32 * _MIB),
     Topic("applied", mind.Applied, "event", _BRAIN, _OFFBOARD),
