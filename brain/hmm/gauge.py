@@ -1,0 +1,69 @@
+"""Each feature's centre and reach, measured so that neither outliers nor constant stretches move them.
+
+A gauge is an array of two rows: the centres, and the distances from them that hold most values.
+"""
+
+import numpy as np
+
+from brain.hmm.lanes import Floats
+from brain.hmm.settings import TUNING
+from brain.jit import kernel
+
+_ROWS_MEASURED = 4096
+_ROWS_TRACKED = 16
+
+
+def measure(rows: Floats) -> Floats:
+    """The gauge of some samples. A feature that never changes gets its own size as its reach, or 1."""
+    rows = rows[:: 1 + len(rows) // _ROWS_MEASURED]
+    centre = _quantile(rows, 0.5)
+    distance = np.abs(rows - centre)
+    distance[distance == 0] = np.nan
+    reach = _quantile(distance, TUNING.reach_quantile)
+    reach = np.where(reach > 0, reach, np.where(centre != 0, np.abs(centre), 1.0))
+    return np.array([centre, np.maximum(reach, 1 / TUNING.max_magnitude)])
+
+
+def _quantile(rows: Floats, share: float) -> Floats:
+    """Of each column's values that are present; 0 if none is."""
+    rank = (share * np.maximum(np.count_nonzero(rows == rows, axis=0) - 1, 0)).astype(np.int64)
+    value = np.sort(rows, axis=0)[rank, np.arange(rows.shape[1])]
+    return np.where(value == value, value, 0.0)
+
+
+def of_states(means: Floats, deviations: Floats) -> Floats:
+    """The gauge that ``[state, feature]`` Gaussians imply."""
+    centre = means.mean(axis=0)
+    return np.array([centre, np.median(np.abs(means - centre) + 2 * deviations, axis=0)])
+
+
+@kernel
+def track(rows: Floats, gauge: Floats, quantile: float, wild_distance: float) -> bool:
+    """Move `gauge` toward a few of `rows`, by bounded steps. Returns whether any value is wildly far out."""
+    n, d = rows.shape
+    for k in range(d):
+        centre, reach = gauge[0, k], gauge[1, k]
+        pull = excess = 0.0
+        for t in range(1, n, 1 + n // _ROWS_TRACKED):
+            if abs(rows[t, k] - rows[t - 1, k]) > 0.0:  # A repeat or a gap says nothing of scale.
+                offset = rows[t, k] - centre
+                pull += min(max(offset, -reach), reach)
+                excess += quantile - (abs(offset) <= reach)
+        gauge[0, k] = centre + 0.1 * pull / _ROWS_TRACKED
+        gauge[1, k] = max(reach * (1.0 + excess / _ROWS_TRACKED), 1e-100)
+    n_wild = 0
+    for t in range(n):
+        for k in range(d):
+            n_wild += abs(rows[t, k] - gauge[0, k]) > wild_distance * gauge[1, k]
+    return n_wild > 0
+
+
+def without_wild(
+    rows: Floats, gauge: Floats, means: Floats | None = None, reach: Floats | None = None
+) -> Floats:
+    """A copy of `rows` with NaN for each value that is far from the gauge, and from all `means` if given."""
+    wild = np.abs(rows - gauge[0]) > TUNING.wild_distance * gauge[1]
+    if means is not None and reach is not None:
+        t, k = np.nonzero(wild)
+        wild[t, k] = (np.abs(rows[t, k] - means[:, k]) > TUNING.wild_distance * reach[:, k]).all(axis=0)
+    return np.where(wild, np.nan, rows)

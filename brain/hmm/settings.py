@@ -1,0 +1,98 @@
+"""The numbers that tune the HMMs, and the step rules that users choose."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # Limits, far above real use: dense transitions cost states squared, and squares must stay finite.
+    max_states: int = 4096
+    max_symbols: int = 1_000_000
+    max_magnitude: float = 1e100
+
+    # The shortest block. Shorter ones smooth too little, and a step should see each state a few times.
+    min_block: int = 16
+    block_per_state: int = 4
+    # A block is this share of the learner's memory, so updates grow rarer as they grow smaller.
+    block_share: float = 0.4
+    # Steps fall as n^-0.6: within (0.5, 1], and near the end that forgets a bad start soonest.
+    step_decay: float = 0.6
+    # The average weighs sample n by n^2: a poor start fades, for a third more noise than an even average.
+    average_power: float = 2.0
+    # Samples' worth of belief, per state, in parameters that the user gave.
+    start_weight: float = 2.0
+    # Samples' worth added to each row of probabilities, so that no allowed move or symbol dies for good.
+    table_prior: float = 0.1
+    # Samples' worth of the pooled variance in each state's; correlations shrink by this much per feature.
+    shrinkage: float = 1.0
+
+    # With no start given, this many samples are held back to choose one, by this many passes of EM.
+    min_warm_up: int = 200
+    warm_up_per_state: int = 25
+    warm_up_passes: int = 4
+    # k-means sees at most this many samples per state, for this many rounds: it only has to start EM.
+    cluster_rows_per_state: int = 200
+    cluster_rounds: int = 8
+
+    # A feature's reach is the distance from its centre that holds this share of its values.
+    reach_quantile: float = 0.95
+    # Online, a value this many reaches out, and as many deviations from every state, counts as missing.
+    wild_distance: float = 100.0
+    # No deviation is under this share of the reach, even if the feature has stopped changing.
+    least_deviation: float = 1e-5
+
+    # The paper's steps, 0.1 / sqrt(n).
+    rmle_step_size: float = 0.1
+    rmle_step_decay: float = 0.5
+    # The edge of the paper's set G. The score grows as 1 / probability, so a lower edge throws steps far.
+    rmle_least_probability: float = 1e-3
+    # The filter's derivative holds states x parameters numbers, and every sample touches them all.
+    rmle_max_derivatives: int = 50_000_000
+
+    # The paper covers a square with 4 x 4 states.
+    grid_side: int = 4
+    # Automatic order judges each change on this many recent samples.
+    window: int = 2000
+    # It reviews when the samples seen have grown by this factor, and at least once a window.
+    review_growth: float = 1.3
+    # Each review tries this many splits and merges, each with this many passes of EM.
+    trials: int = 3
+    trial_passes: int = 12
+    # A state is born of this many samples in one block that every state finds this improbable.
+    birth_samples: int = 5
+    birth_deviations: float = 5.0
+    # A state retires when less than this many samples' worth of it is remembered.
+    retire_weight: float = 1.5
+
+
+TUNING = Tuning()
+
+
+@dataclass(frozen=True)
+class StepRule:
+    """Sample n moves the parameters by ``size * n ** -decay``. None means the method's own default."""
+
+    size: float | None = None
+    decay: float | None = None
+    averaging: bool | None = None
+    history: int | None = None
+    half_life: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (
+            ("step_size", self.size),
+            ("history", self.history),
+            ("half_life", self.half_life),
+        ):
+            if value is not None and not 0 < value < math.inf:
+                raise ValueError(f"{name} must be a positive number, not {value!r}")
+        if self.decay is not None and not 0 <= self.decay <= 1:
+            raise ValueError(f"step_decay must be from 0 (a constant step) to 1, not {self.decay!r}")
+        if self.decay == 0 and self.size is None:
+            raise ValueError("a constant step (step_decay=0) needs a step_size")
+
+    @property
+    def least_step(self) -> float:
+        """The step below which the past would fade more slowly than `half_life` asks."""
+        return math.log(2) / self.half_life if self.half_life else 0.0
