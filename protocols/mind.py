@@ -41,6 +41,8 @@ class Utterance(Stamped, frozen=True, kw_only=True):
     summary: Matrix
     frames: Matrix
     pcm: bytes
+    voiced_s: Seconds = 0.0
+    """For how long it had a clear pitch."""
 
 
 class Listening(Stamped, frozen=True, kw_only=True):
@@ -61,6 +63,7 @@ class Sighting(Stamped, frozen=True, kw_only=True):
     box: tuple[Probability, Probability, Probability, Probability] = (0.0, 0.0, 0.0, 0.0)
     """Left, top, right and bottom of the thing, as fractions of the frame."""
     crop_jpeg: bytes = b""
+    still: bool = False
 
 
 class Taken(Stamped, frozen=True, kw_only=True):

@@ -11,6 +11,15 @@ CEPSTRA = 13
 FRAME_SIZE = 3 * CEPSTRA
 """Cepstra, their slopes and their curvatures."""
 
+VARIANCES_WITHIN_SOUND = np.concatenate(
+    [
+        [loudness, *np.linspace(low, high, CEPSTRA - 1)]
+        for loudness, low, high in ((9, 3, 9), (7, 2, 7), (3, 1, 4))
+    ],
+    dtype=np.float32,
+)
+"""Roughly how much each feature varies when one speech sound is repeated: what a newborn assumes."""
+
 _WINDOW = np.hamming(400).astype(np.float32)
 _FFT_SIZE = 512
 _BANDS = 24

@@ -10,9 +10,9 @@ Fraction = Annotated[float, Meta(gt=0, lt=1)]
 Count = Annotated[int, Meta(ge=1, le=1000)]
 
 
-class HearingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class HearingSettings(msgspec.Struct, frozen=True):
     pause_s: Annotated[float, Meta(ge=0.05, le=2)] = 0.2
-    """Silence that ends an utterance: longer than the closure before a "t", short enough to answer briskly."""
+    """Silence that ends an utterance: longer than the closure before a "t", yet brisk to answer."""
     longest_s: Annotated[float, Meta(ge=0.5, le=10)] = 6.0
     """Sound that goes on for longer is cut here, so that an utterance always ends."""
     above_floor_db: Positive = 6.0
@@ -23,12 +23,28 @@ class HearingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A sound this much weaker than the word beside it is breath, echo or someone else."""
     masking_s: Annotated[float, Meta(ge=0, le=10)] = 0.6
     """For how long after a word that holds."""
+    sound_states: Count = 16
+    """States of the ergodic sound HMM: about one for each broad class of speech sound."""
+    frames_per_state: Annotated[float, Meta(ge=1, le=20)] = 3.0
+    """Word HMMs that are finer than a phoneme carry over better to another voice."""
+    sharpness: Positive = 4.0
+    """Frames overlap and are far from independent, so a word counts as this many of them."""
+    unknown_margin: Annotated[float, Meta(ge=-1000, le=1000)] = 6.0
+    """How far, per frame, a word's log-likelihood may trail the sound HMM's before it is unknown."""
 
 
-class SightSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class SightSettings(msgspec.Struct, frozen=True):
     least_contrast: Positive = 7.0
     """In weighted CIELAB. Sensor noise and uneven light on a plain wall stay below it."""
     least_area: Fraction = 0.004
     """Of the frame. Anything smaller has too few pixels to be told apart."""
     settle_s: Positive = 30.0
     """A thing that lies still for this long, with no key held, joins the background."""
+    sharpness: Positive = 10.0
+    """A view twice as far, in squared distance, is 2 to this power less likely."""
+    flicker: Fraction = 0.02
+    """The share of video frames that show something else altogether: glare, blur or a passing hand."""
+    inborn_stickiness: Annotated[float, Meta(ge=0, lt=1)] = 0.9
+    """Before it has watched any video, how sure a newborn is that a thing stays from frame to frame."""
+    unknown_spread: Positive = 1.3
+    """A view further than this from a thing's views, relative to their spread, is not that thing."""

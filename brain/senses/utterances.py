@@ -49,6 +49,10 @@ class UtteranceDetector:
     def sounding(self) -> bool:
         return bool(self._open)
 
+    @property
+    def samples_fed(self) -> int:
+        return self._offset + len(self._samples)
+
     def feed(self, samples: NDArray[np.float32]) -> list[Clip]:
         """The utterances that have ended by the end of these samples."""
         self._samples = np.concatenate((self._samples, samples), dtype=np.float32)

@@ -1,0 +1,213 @@
+"""Sorts episodes into words and things, with no labels and no count of either.
+
+The episodes are merged into groups on both senses. Each then chooses a group for its word and one for its
+thing; they differ when the thing was misnamed, or the word is no name. This only proposes: the HMMs are
+estimated from the result, and they alone recognise.
+"""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brain.concepts.agglomerate import Floats, SenseModel, agglomerate
+from brain.concepts.settings import ConceptSettings
+
+Labels = NDArray[np.int64]
+Vectors = NDArray[np.float32]
+
+NO_THING = -1
+_ROUNDS = 3
+_ESTABLISHED = 3  # Episodes that a thing needs before it may claim sights that were named otherwise.
+_NAMING_SHARE = 0.4  # A word that keeps fewer of its sights than this is no name.
+_ENOUGH_TO_JUDGE = 6
+_NEVER = -1e9
+
+
+class Evidence(NamedTuple):
+    """One sense's summaries of the episodes, less the mean of all that the brain remembers."""
+
+    centred: Vectors
+    present: NDArray[np.bool_]
+    variance: float
+    """Of all that the brain remembers."""
+
+
+class Groups(NamedTuple):
+    words: Labels
+    things: Labels
+    """NO_THING where nothing was in view, or what was in view has no name."""
+
+
+class _Temper(NamedTuple):
+    """How far a sense is trusted. Chosen on two voices and half of the toys; see docs/benchmarks.md."""
+
+    least_variance: float  # With less, the episodes are taken to be one class, and are not fully centred.
+    inborn_cosine: float
+    telling_cosine: float  # Above this, two episodes are alike enough to calibrate the other sense on.
+    prior_pairs: float
+    dimensions: float
+    variance: float
+    gain: float
+    most_against: float
+    most_for: float
+    apart: float
+    apart_doubt: float
+    precision: float
+
+
+# Sight's evidence is capped both ways: one name covers unlike things, and like things have different names.
+_WORD = _Temper(0.62, 0.65, 0.60, 10, 15, 0.02, 0.6, 50, 50, 0.8, 0.6, 12)
+_SIGHT = _Temper(0.10, 0.60, 0.77, 4, 8, 0.05, 0.7, 3, 4.8, 0.95, 1.0, 6)
+
+
+def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Groups:
+    sight_products = sights.centred @ sights.centred.T
+    word_cosines = _cosines(words.centred @ words.centred.T, words, _WORD)
+    sight_cosines = _cosines(sight_products, sights, _SIGHT)
+    word_typical = _typical_cosine(word_cosines, _WORD, sight_cosines, _SIGHT, sights.present)
+    sight_typical = _typical_cosine(sight_cosines, _SIGHT, word_cosines, _WORD, sights.present)
+    models = np.array(
+        [_model(_WORD, word_typical, settings.same_word), _model(_SIGHT, sight_typical, settings.same_sight)],
+        SenseModel,
+    )
+    word_of = np.arange(len(word_cosines))
+    thing_of = np.where(sights.present, word_of, NO_THING)
+    for round_ in range(_ROUNDS):
+        if round_ == 0:
+            sums = np.array([word_cosines, sight_cosines], np.float64)
+            sizes = np.array([words.present, sights.present], np.float64)
+        else:
+            members = _members(word_of, len(sums[0])), _members(thing_of, len(sums[0]))
+            sums = np.array(
+                [m.T @ c @ m for m, c in zip(members, (word_cosines, sight_cosines), strict=True)], float
+            )
+            sizes = np.array([m.sum(axis=0) for m in members], np.float64)
+        kept, merged = np.unique(agglomerate(sums, sizes, models), return_inverse=True)
+        sums = sums[:, kept][:, :, kept]
+        word_of, thing_of = merged[word_of], np.where(thing_of == NO_THING, NO_THING, merged[thing_of])
+        word_of, thing_of = _reassign(
+            _fit(word_cosines, _members(word_of, len(kept)), _WORD, word_typical),
+            _fit(sight_cosines, _members(thing_of, len(kept)), _SIGHT, sight_typical),
+            sight_cosines @ _members(thing_of, len(kept)) > 0,
+            thing_of,
+            sights.present,
+            settings.misnaming_cost,
+        )
+    lengths = np.diag(sight_products)
+    distances = lengths[:, None] + lengths - 2 * sight_products
+    return Groups(word_of, _join_synonyms(_drop_miscellanies(thing_of, distances, settings), distances))
+
+
+def _model(temper: _Temper, typical: float, threshold: float) -> tuple[float, ...]:
+    values = temper._asdict() | {"typical": typical, "threshold": threshold}
+    return tuple(values[name] for name in SenseModel.names or ())
+
+
+def _cosines(products: Vectors, evidence: Evidence, temper: _Temper) -> Vectors:
+    """Zero on the diagonal, and wherever the sense is absent."""
+    products = products + np.float32(max(1e-6, temper.least_variance - evidence.variance))
+    scale = evidence.present / np.sqrt(np.diag(products))
+    cosines = products * scale[:, None] * scale
+    np.fill_diagonal(cosines, 0)
+    return np.asarray(cosines, np.float32)
+
+
+def _typical_cosine(
+    cosines: Vectors, temper: _Temper, other: Vectors, other_temper: _Temper, both: NDArray[np.bool_]
+) -> float:
+    """How alike one class is in this sense, judged on pairs that the other sense finds very alike."""
+    episodes, nearest = np.arange(len(other)), (other * both).argmax(axis=1)
+    telling = np.sort(
+        cosines[episodes, nearest][both & (other[episodes, nearest] > other_temper.telling_cosine)]
+    )
+    # Above the median, since misnamed pairs lie below it.
+    seen = float(telling[int(0.65 * len(telling))]) if len(telling) else 0.0
+    return min(max((len(telling) * seen + 6 * temper.inborn_cosine) / (len(telling) + 6), 0.15), 0.85)
+
+
+def _members(labels: Labels, n_groups: int) -> Vectors:
+    return np.asarray(labels[:, None] == np.arange(n_groups), np.float32)
+
+
+def _fit(cosines: Vectors, members: Vectors, temper: _Temper, typical: float) -> Floats:
+    """The log-likelihood of each episode under each group, leaving the episode itself out."""
+    sizes, towards = members.sum(axis=0), cosines @ members
+    others = sizes - members
+    within = (members * towards).sum(axis=0) - 2 * members * towards
+    coherence = (within + temper.prior_pairs * typical) / (others * (others - 1) + temper.prior_pairs)
+    # Alone in its group, an episode stays unless it is half as like another group as a member would be.
+    mean = np.where(others > 0, towards / np.maximum(others, 1), typical / 2)
+    fit = temper.precision * (mean - np.maximum(coherence, 0) / 2) / (1 - typical)
+    return np.where(sizes > 0, fit + 0.3 * np.log(np.maximum(others, 1)), _NEVER).astype(np.float64)
+
+
+def _reassign(
+    word_fit: Floats,
+    sight_fit: Floats,
+    resembles: NDArray[np.bool_],
+    thing_of: Labels,
+    seen: NDArray[np.bool_],
+    misnaming_cost: float,
+) -> Groups:
+    n_groups = word_fit.shape[1]
+    sizes = np.bincount(thing_of[thing_of != NO_THING], minlength=n_groups)
+    # A word that is no name has no sights to match, and must not lose its utterances for that.
+    sight_fit = np.where(
+        sizes > 0, sight_fit, sight_fit.max(axis=1, keepdims=True).clip(-10, 0) - misnaming_cost
+    )
+    joint = word_fit + sight_fit * seen[:, None]
+    claims = np.where(sizes >= _ESTABLISHED, sight_fit, _NEVER)
+    misnamed = seen & (word_fit.max(axis=1) + claims.max(axis=1) - misnaming_cost > joint.max(axis=1))
+    word_of = np.where(misnamed, word_fit.argmax(axis=1), joint.argmax(axis=1))
+    thing_of = np.where(misnamed, claims.argmax(axis=1), word_of)
+    kept = np.bincount(word_of[seen & (word_of == thing_of)], minlength=n_groups)
+    names = kept >= np.maximum(1, _NAMING_SHARE * np.bincount(word_of[seen], minlength=n_groups))
+    fallback = np.where(names & resembles, sight_fit, _NEVER)
+    orphans = np.where(fallback.max(axis=1) > _NEVER, fallback.argmax(axis=1), NO_THING)
+    return Groups(word_of, np.where(seen, np.where(names[thing_of], thing_of, orphans), NO_THING))
+
+
+def _spread(distances: Vectors, episodes: Labels) -> float:
+    """The mean squared distance between two of these episodes."""
+    return float(distances[episodes][:, episodes].sum()) / (len(episodes) * (len(episodes) - 1))
+
+
+def _things(thing_of: Labels, least_episodes: int) -> dict[int, Labels]:
+    sizes = np.bincount(thing_of[thing_of != NO_THING])
+    return {
+        thing: np.flatnonzero(thing_of == thing) for thing in np.flatnonzero(sizes >= least_episodes).tolist()
+    }
+
+
+def _drop_miscellanies(thing_of: Labels, distances: Vectors, settings: ConceptSettings) -> Labels:
+    """A word heard with unrelated things is no name, even if none of them has another."""
+    for episodes in _things(thing_of, _ENOUGH_TO_JUDGE).values():
+        if _spread(distances, episodes) / 2 > settings.unrelated_spread:
+            thing_of[episodes] = NO_THING
+    return thing_of
+
+
+def _join_synonyms(thing_of: Labels, distances: Vectors) -> Labels:
+    """Two words name one thing if sight cannot tell their things apart. The words stay distinct."""
+    things = _things(thing_of, _ESTABLISHED)
+    members = np.asarray(thing_of[:, None] == np.array(list(things), np.int64), np.float32)
+    sizes = members.sum(axis=0)
+    means = members.T @ distances @ members / (np.outer(sizes, sizes) - np.diag(sizes))
+    overlapping = means < 1.15 * (np.diag(means)[:, None] + np.diag(means)) / 2 + 1e-6
+    for (i, one), (j, other) in combinations(enumerate(things.values()), 2):
+        if overlapping[i, j] and _mingled(distances, one, other):
+            thing_of[thing_of == thing_of[other[0]]] = thing_of[one[0]]
+    return thing_of
+
+
+def _mingled(distances: Vectors, one: Labels, other: Labels) -> bool:
+    """Whether nearest neighbours cross between the two as often as by chance, not a third as often."""
+    both = np.concatenate((one, other))
+    among = distances[both][:, both]
+    np.fill_diagonal(among, np.inf)
+    in_one = np.arange(len(both)) < len(one)
+    chance = np.where(in_one, len(other), len(one)) / (len(both) - 1)
+    crosses = in_one[among.argmin(axis=1)] != in_one
+    return bool(np.where(crosses, np.log(1 / 0.3), np.log((1 - chance) / (1 - 0.3 * chance))).sum() > 2)

@@ -1,0 +1,168 @@
+"""A growing bank of left-to-right Gaussian HMMs, all scored in one matrix product.
+
+A path enters in the first or second state, leaves from the last or the one before, and may skip a state.
+Each state's variances are shrunk towards those of the whole bank, so one example makes a usable model.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brain.jit import kernel
+
+Frames = NDArray[np.float32]
+
+LOG_SKIP = -8.0
+_FEWEST_STATES, _MOST_STATES = 4, 48
+_ALIGNMENTS = 3
+_STATE_PRIOR_FRAMES = 30.0
+_BANK_PRIOR_FRAMES = 200.0
+
+
+class Statistics(NamedTuple):
+    """What one model has seen. Each array has a row per state."""
+
+    frames: Frames
+    """One column: the frames spent in the state."""
+    visits: Frames
+    """One column: the examples that passed through it."""
+    means: Frames
+    scatter: Frames
+    """Squared deviations from the mean, summed."""
+
+
+class _Parameters(NamedTuple):
+    weights: Frames  # [x², x, 1] @ weights is each state's log-density.
+    log_stay: Frames
+    log_leave: Frames
+    bounds: NDArray[np.int64]  # Model i has states bounds[i] to bounds[i + 1].
+
+
+class Bank:
+    def __init__(self, inborn_variances: Frames, frames_per_state: float) -> None:
+        self.models: dict[int, Statistics] = {}
+        self._inborn_variances = inborn_variances
+        self._frames_per_state = frames_per_state
+        self._parameters: _Parameters | None = None
+
+    def put(self, model: int, statistics: Statistics | None) -> None:
+        """Set a model, or with None remove it."""
+        if statistics is None:
+            self.models.pop(model, None)
+        else:
+            self.models[model] = statistics
+        self._parameters = None
+
+    def estimate(self, examples: Sequence[Frames]) -> Statistics:
+        """Viterbi training, from an even split of each example."""
+        lengths = [len(example) for example in examples]
+        n_states = round(sorted(lengths)[len(lengths) // 2] / self._frames_per_state)
+        n_states = min(max(n_states, _FEWEST_STATES), _MOST_STATES)
+        frames = np.concatenate(examples)
+        expanded = _expand(frames)
+        ends = np.cumsum([0, *lengths])
+        path = np.concatenate([np.arange(length) * n_states // length for length in lengths])
+        for _ in range(_ALIGNMENTS):
+            model = _parameters([_gather(expanded, path, ends, n_states)], self._inborn_variances)
+            _align(expanded @ model.weights, model.log_stay, model.log_leave, ends, path)
+        return _gather(expanded, path, ends, n_states)
+
+    def log_likelihoods(self, frames: Frames) -> NDArray[np.float64]:
+        """Of the best path through each model, in the order of `models`."""
+        if not self.models:
+            return np.empty(0)
+        if self._parameters is None:
+            self._parameters = _parameters(list(self.models.values()), self._inborn_variances)
+        bank = self._parameters
+        return _score(_expand(frames) @ bank.weights, bank.log_stay, bank.log_leave, bank.bounds)
+
+
+def _expand(frames: Frames) -> Frames:
+    return np.hstack((frames * frames, frames, np.ones((len(frames), 1), np.float32)))
+
+
+def _gather(expanded: Frames, path: NDArray[np.int64], ends: NDArray[np.int64], n_states: int) -> Statistics:
+    n_features = expanded.shape[1] // 2
+    sums = np.eye(n_states, dtype=np.float32)[path].T @ expanded
+    squares, totals, frames = sums[:, :n_features], sums[:, n_features:-1], sums[:, -1:]
+    # A state that every path skips rests on the word's mean.
+    means = (totals + 1e-3 * totals.sum(axis=0) / len(path)) / (frames + 1e-3)
+    entered = np.diff(path, prepend=-1) != 0
+    entered[ends[:-1]] = True
+    visits = np.bincount(path[entered], minlength=n_states).astype(np.float32)[:, None]
+    return Statistics(frames, visits, means, np.maximum(squares - totals * means, 0))
+
+
+def _parameters(models: Sequence[Statistics], inborn_variances: Frames) -> _Parameters:
+    frames, visits, means, scatter = (np.concatenate(part) for part in zip(*models, strict=True))
+    # Frames of one visit share its speaker and its moment: only further visits show how a state varies.
+    repeated = (visits > 1).astype(np.float32)
+    evidence = repeated * frames * (1 - 1 / np.maximum(visits, 1))
+    scatter = repeated * scatter
+    tied = (scatter.sum(axis=0) + _BANK_PRIOR_FRAMES * inborn_variances) / (
+        evidence.sum() + _BANK_PRIOR_FRAMES
+    )
+    variances = (scatter + _STATE_PRIOR_FRAMES * tied) / (evidence + _STATE_PRIOR_FRAMES)
+    constant = -0.5 * (means * means / variances + np.log(2 * np.pi * variances)).sum(axis=1, keepdims=True)
+    leave = ((visits + 1) / (frames + 3)).ravel()
+    return _Parameters(
+        np.hstack((-0.5 / variances, means / variances, constant), dtype=np.float32).T,
+        np.log1p(-leave),
+        np.log(leave),
+        np.cumsum([0, *(len(model.frames) for model in models)]),
+    )
+
+
+@kernel
+def _best_path(
+    log_density: Frames, log_stay: Frames, log_leave: Frames, first: int, last: int, steps: NDArray[np.int8]
+) -> tuple[float, int]:
+    """Viterbi over states `first` to `last`: the best log-probability, and the state in which it ends.
+
+    best[t, j] = log_density[t, j] + max(stay in j, come from j - 1, skip from j - 2). `steps` records which.
+    """
+    n_states = last - first
+    best = np.full(n_states, -1e30)
+    best[0], best[1] = log_density[0, first], log_density[0, first + 1] + LOG_SKIP
+    for t in range(1, len(log_density)):
+        for j in range(n_states - 1, -1, -1):
+            score, step = best[j] + log_stay[first + j], 0
+            for back in range(1, min(j, 2) + 1):
+                arriving = best[j - back] + log_leave[first + j - back] + (back - 1) * LOG_SKIP
+                if arriving > score:
+                    score, step = arriving, back
+            best[j], steps[t, j] = score + log_density[t, first + j], step
+    if best[n_states - 2] + LOG_SKIP > best[n_states - 1]:
+        return best[n_states - 2] + LOG_SKIP, n_states - 2
+    return best[n_states - 1], n_states - 1
+
+
+@kernel
+def _score(
+    log_density: Frames, log_stay: Frames, log_leave: Frames, bounds: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    scores = np.empty(len(bounds) - 1)
+    steps = np.empty((len(log_density), _MOST_STATES), np.int8)
+    for model in range(len(scores)):
+        scores[model] = _best_path(log_density, log_stay, log_leave, bounds[model], bounds[model + 1], steps)[
+            0
+        ]
+    return scores
+
+
+@kernel
+def _align(
+    log_density: Frames, log_stay: Frames, log_leave: Frames, ends: NDArray[np.int64], path: NDArray[np.int64]
+) -> None:
+    """Overwrite `path` with each example's best states. One too short to cross the model keeps its own."""
+    steps = np.empty((len(log_density), _MOST_STATES), np.int8)
+    for example in range(len(ends) - 1):
+        start, end = ends[example], ends[example + 1]
+        score, state = _best_path(log_density[start:end], log_stay, log_leave, ends[0], len(log_stay), steps)
+        if score > -1e29:
+            for t in range(end - start - 1, 0, -1):
+                path[start + t] = state
+                state -= steps[t, state]
+            path[start] = state

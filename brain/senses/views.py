@@ -1,0 +1,172 @@
+"""Sight's HMM: a state for each view of each thing, one for an unknown thing and one for an empty view."""
+
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brain.hmm.sticky import StickyChain
+from brain.rows import Rows
+from brain.senses.posterior import likeliest
+from brain.senses.settings import SightSettings
+from brain.store import Store
+from protocols.mind import Matrix, Regrouping
+
+Vector = NDArray[np.float32]
+
+_EMPTY, _UNKNOWN = -2, -1
+_NUISANCE_DIRECTIONS = 64
+_NUISANCE_SAMPLES = 1000
+_NUISANCE_SHRINKAGE = 0.01  # Of the variance within things: weaker directions are left alone.
+_REFIT_GROWTH = 0.15
+_TOWARDS_THING = 0.3  # How far each view's mean is drawn to its thing's, which mutes a view filed wrongly.
+_INBORN_SPREAD, _INBORN_VIEWS = 0.7, 3  # The mean squared distance between two views of one thing.
+_NEAREST = 0.005  # JPEG alone moves a view about this far.
+
+
+class ViewModel:
+    """The states share one covariance, learned from how each thing's views differ among themselves."""
+
+    def __init__(self, settings: SightSettings, store: Store) -> None:
+        self._settings, self._store = settings, store
+        self._samples = Rows()
+        for sample, features in store.all("view", Matrix).items():
+            self._samples.set(sample, features.array[0])
+        self._state_of = store.all("state of", int)
+        self._thing_of = store.all("thing of", int)
+        self._samples_of: dict[int, set[int]] = defaultdict(set)
+        self._states_of: dict[int, set[int]] = defaultdict(set)
+        for sample, state in self._state_of.items():
+            self._samples_of[state].add(sample)
+            self._states_of[self._thing_of[state]].add(state)
+        self._spreads: dict[int, float] = {}
+        self._means = Rows()  # Whitened; the last column is the squared length.
+        self._nuisance = self._damped = np.empty((0, 0), np.float32)
+        self._added_since_fit = 0
+        moves = store.get("moves", 0, list[float])
+        self.chain = StickyChain(settings.inborn_stickiness, np.array(moves) if moves else None)
+        self._fit_covariance()
+        self._estimate(set(self._states_of))
+
+    def likelihoods(self, features: Vector | None) -> NDArray[np.float64]:
+        """Of a frame under each state, up to a common factor. Tails are heavy: a power of the distance."""
+        odds = np.zeros(len(self._means) + 2)
+        if features is None or not self._means:
+            odds[_EMPTY if features is None else _UNKNOWN] = 1.0
+            return odds
+        whitened = self._whiten(features)
+        distances = self._means.matrix @ np.append(-2 * whitened, np.float32(1)) + whitened @ whitened
+        distances = np.maximum(distances, 0, dtype=np.float64) + _NEAREST
+        best = int(distances.argmin())
+        odds[:_EMPTY] = (distances[best] / distances) ** self._settings.sharpness
+        # The learned covariance discounts whatever taught things vary in, so it cannot judge an untaught one.
+        thing = self._thing_of[self._means.ids[best]]
+        nearest = float(((self._views(thing) - features) ** 2).sum(axis=1).min())
+        strangeness = nearest / (self._settings.unknown_spread * self._spreads[thing])
+        odds[_UNKNOWN] = odds.sum() * min(strangeness, 10.0) ** self._settings.sharpness
+        return np.asarray(odds / odds.max())
+
+    def recognise(self, likelihoods: NDArray[np.float64], *, still: bool, learn: bool) -> dict[int, float]:
+        """The filtered posterior over views. A photograph is a sequence of its own."""
+        if still:
+            self.chain.reset()
+        else:
+            likelihoods = likelihoods + self._settings.flicker * self._mass(likelihoods)
+        return likeliest(self._means.ids, self.chain.step(likelihoods, learn=learn)[:_EMPTY])
+
+    def _mass(self, likelihoods: NDArray[np.float64]) -> float:
+        return float(likelihoods.sum()) / len(likelihoods)
+
+    def save_transitions(self) -> None:
+        self._store.put("moves", 0, self.chain.counts.tolist())
+
+    def apply(self, regrouping: Regrouping) -> None:
+        for sample in regrouping.added:
+            self._samples.set(sample.id, sample.features.array[0])
+            self._store.put("view", sample.id, sample.features)
+        changed = set(regrouping.states.values()) | set(regrouping.owners)
+        for sample_id in (*regrouping.states, *regrouping.dropped):
+            if (state := self._state_of.pop(sample_id, None)) is not None:
+                self._samples_of[state].discard(sample_id)
+                changed.add(state)
+        for sample_id, state in regrouping.states.items():
+            self._state_of[sample_id] = state
+            self._samples_of[state].add(sample_id)
+            self._store.put("state of", sample_id, state)
+        for sample_id in regrouping.dropped:
+            self._samples.discard(sample_id)
+            self._store.delete("state of", sample_id)
+            self._store.delete("view", sample_id)
+        things = set()
+        for state in sorted(changed):
+            things |= self._refile(state, regrouping.owners.get(state))
+        self._added_since_fit += len(regrouping.added)
+        if self._added_since_fit > _REFIT_GROWTH * len(self._samples):
+            self._fit_covariance()
+            things |= set(self._states_of)
+        self._estimate(things)
+
+    def _refile(self, state: int, new_thing: int | None) -> set[int]:
+        """File a state under its thing, or retire it if it has no views left. Returns the things touched."""
+        touched = set()
+        if (thing := self._thing_of.pop(state, None)) is not None:
+            self._states_of[thing].discard(state)
+            touched.add(thing)
+        thing = thing if new_thing is None else new_thing
+        if thing is not None and self._samples_of[state]:
+            self._thing_of[state] = thing
+            self._states_of[thing].add(state)
+            self._store.put("thing of", state, thing)
+            return touched | {thing}
+        del self._samples_of[state]
+        self._means.discard(state)
+        self._store.delete("thing of", state)
+        return touched
+
+    def _views(self, thing: int) -> Vector:
+        states = sorted(self._states_of[thing])
+        return self._samples.of([sample for state in states for sample in sorted(self._samples_of[state])])
+
+    def _fit_covariance(self) -> None:
+        """Find the directions in which one thing's views differ most, and how much to damp each."""
+        self._added_since_fit = 0
+        groups = [self._views(thing) for thing, states in sorted(self._states_of.items()) if states]
+        deviations = [views - views.mean(axis=0) for views in groups if len(views) > 1]
+        self._nuisance = self._damped = np.empty((0, 0), np.float32)
+        if not deviations:
+            return
+        rows = np.concatenate(deviations)
+        rows = rows[:: -(-len(rows) // _NUISANCE_SAMPLES)]
+        few = len(rows) < rows.shape[1]
+        scatter, vectors = np.linalg.eigh(rows @ rows.T if few else rows.T @ rows)
+        floor = _NUISANCE_SHRINKAGE * (scatter.sum() + _INBORN_SPREAD * _INBORN_VIEWS)
+        scatter, vectors = (
+            np.maximum(scatter[-_NUISANCE_DIRECTIONS:], 1e-6),
+            vectors[:, -_NUISANCE_DIRECTIONS:],
+        )
+        self._nuisance = rows.T @ vectors / np.sqrt(scatter) if few else np.ascontiguousarray(vectors)
+        self._damped = (self._nuisance * (1 - np.sqrt(floor / (floor + scatter)))).T
+
+    def _whiten(self, features: Vector) -> Vector:
+        return features - (features @ self._nuisance) @ self._damped if self._nuisance.size else features
+
+    def _estimate(self, things: set[int]) -> None:
+        for thing in sorted(things):
+            states = sorted(self._states_of[thing])
+            if not states:
+                del self._states_of[thing]
+                self._spreads.pop(thing, None)
+                continue
+            views = self._views(thing)
+            centre = views.mean(axis=0)
+            scatter = 2 * float(((views - centre) ** 2).sum())
+            self._spreads[thing] = (scatter + _INBORN_SPREAD * _INBORN_VIEWS) / (
+                len(views) - 1 + _INBORN_VIEWS
+            )
+            sizes = np.array([len(self._samples_of[state]) for state in states])
+            means = np.add.reduceat(views, np.cumsum(sizes) - sizes) / sizes[:, None].astype(np.float32)
+            means = self._whiten(means + _TOWARDS_THING * (centre - means))
+            for state, row in zip(states, np.column_stack((means, (means * means).sum(axis=1))), strict=True):
+                self._means.set(state, row)
+        ids = [*self._means.ids, _EMPTY, _UNKNOWN]
+        self.chain.set_states(ids, [self._thing_of.get(state, state) for state in ids], np.ones(len(ids)))

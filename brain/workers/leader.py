@@ -1,0 +1,67 @@
+"""How the concepts worker delivers revisions: it keeps each until every follower has committed it."""
+
+from brain.store import Store
+from protocols.base import Message
+from protocols.errors import ToddleError
+from protocols.mind import Applied, Lesson, Revision
+
+FOLLOWERS = ("hearing", "sight", "associator")
+_RESEND_S = 1.0
+_RESEND_BATCH = 16
+
+
+class Leader:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._unconfirmed = store.all("unconfirmed", Revision)
+        self._confirmed = self.latest = store.get("revision", 0, int) or 0
+        self._confirmed -= len(self._unconfirmed)
+        self._applied = dict.fromkeys(FOLLOWERS, self._confirmed)
+        self._lessons: dict[int, Lesson] = {}
+        self._deletable: list[int] = []
+        self._waiting_since_s: float | None = None
+
+    def record(self, revision: Revision, lesson: Lesson) -> None:
+        """Call within the transaction that made the revision."""
+        self.latest = revision.number
+        self._unconfirmed[revision.number], self._lessons[revision.number] = revision, lesson
+        self._store.put("unconfirmed", revision.number, revision)
+        self._store.put("revision", 0, revision.number)
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Drop confirmed revisions from the disk, in a transaction that is happening anyway."""
+        while self._deletable:
+            self._store.delete("unconfirmed", self._deletable.pop())
+
+    def acknowledge(self, applied: Applied) -> list[Message]:
+        """The lessons that are now safe with every worker."""
+        if applied.worker not in self._applied or not self._store.writable:
+            return []
+        if not self._confirmed <= applied.number <= self.latest:
+            raise ToddleError(
+                f"the brain's files do not belong together: {applied.worker} is at revision {applied.number} "
+                f"and concepts at {self.latest}. Restore the whole folder from one backup"
+            )
+        self._applied[applied.worker] = applied.number
+        lessons: list[Message] = []
+        while self._confirmed < min(self._applied.values()):
+            self._confirmed += 1
+            self._waiting_since_s = None
+            del self._unconfirmed[self._confirmed]
+            self._deletable.append(self._confirmed)
+            if lesson := self._lessons.pop(self._confirmed, None):
+                lessons.append(lesson)
+        return lessons
+
+    def overdue(self, now_s: float) -> list[Message]:
+        """The revisions to send again, if nothing has been confirmed for a while."""
+        if not (self._unconfirmed and self._store.writable):
+            return []
+        if self._waiting_since_s is None:
+            self._waiting_since_s = now_s
+        if abs(now_s - self._waiting_since_s) < _RESEND_S:
+            return []
+        self._waiting_since_s = now_s
+        wanted = {applied + ahead + 1 for applied in self._applied.values() for ahead in range(_RESEND_BATCH)}
+        return [self._unconfirmed[number] for number in sorted(wanted) if number in self._unconfirmed]

@@ -1,0 +1,157 @@
+"""The sight worker: frames in, sightings out."""
+
+from typing import ClassVar, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from brain.folder import BrainFolder
+from brain.senses.appearance import crop, describe
+from brain.senses.attention import Attention, Focus, looks_the_same, working_picture
+from brain.senses.subject import colours_of, contrast_with_edges
+from brain.senses.views import ViewModel
+from brain.workers.follower import Follower
+from protocols.base import Message
+from protocols.mind import Matrix, Revision, Sighting
+from protocols.robot import Frame
+from protocols.runner import Tick
+
+_CROP_SIDE = 128
+_ENOUGH_SIDE = 320
+_REDUCED = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
+_SAVE_EVERY_FRAMES = 1000
+# Attention still runs this often on a view that does not change, so that the background can settle.
+_LOOK_AGAIN_S = 1.0
+
+
+class _Look(NamedTuple):
+    """What attention found in a frame."""
+
+    frame: Frame
+    small: NDArray[np.uint8]
+    summary: Matrix | None = None
+    box: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
+    crop_jpeg: bytes = b""
+
+
+class SightWorker:
+    takes: ClassVar[tuple[type[Message], ...]] = (Frame, Revision, Tick)
+
+    def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
+        self._settings = folder.settings.sight
+        self._store = folder.store("sight", writable=learning)
+        self._views = ViewModel(self._settings, self._store)
+        self._follower = Follower("sight", self._store, self._apply)
+        self._attention = Attention(self._settings)
+        self._look: _Look | None = None
+        self._likelihoods: NDArray[np.float64] | None = None
+        self._states: dict[int, float] | None = None
+        self._reduction = 1
+        self._unsaved_frames = 0
+        _compile()
+
+    def handle(self, message: Message) -> list[Message]:
+        match message:
+            case Frame():
+                return self._see(message)
+            case Revision() | Tick():
+                if self._unsaved_frames > _SAVE_EVERY_FRAMES:
+                    self._save()
+                return self._follower.handle(message)
+        return []
+
+    def close(self) -> None:
+        self._save()
+        self._store.close()
+
+    def _save(self) -> None:
+        with self._store.transaction():
+            self._views.save_transitions()
+        self._unsaved_frames = 0
+
+    def _apply(self, revision: Revision) -> None:
+        if "sight" in revision.senses:
+            self._views.apply(revision.senses["sight"])
+            self._likelihoods = self._states = None
+
+    def _see(self, frame: Frame) -> list[Message]:
+        if self._look and self._look.frame.boot != frame.boot:
+            self._look, self._attention = None, Attention(self._settings)
+            self._views.chain.reset()
+        look = self._attend(frame)
+        if look is None:
+            return []
+        if look is not self._look or self._likelihoods is None:
+            self._likelihoods = self._views.likelihoods(look.summary.array[0] if look.summary else None)
+            self._look, self._states = look, None
+        if self._states is None or not frame.still:
+            learn = self._store.writable and frame.key != "ask"
+            self._states = self._views.recognise(self._likelihoods, still=frame.still, learn=learn)
+            self._unsaved_frames += learn
+        return [
+            Sighting(
+                boot=frame.boot,
+                t_s=frame.t_s,
+                key=frame.key,
+                states=self._states,
+                summary=look.summary,
+                box=look.box,
+                crop_jpeg=look.crop_jpeg,
+                still=frame.still,
+            )
+        ]
+
+    def _attend(self, frame: Frame) -> _Look | None:
+        """The last look again if nothing has changed, and None if the frame is no picture."""
+        last = self._look if self._look and self._look.frame.still == frame.still else None
+        if last and not frame.still and frame.t_s > last.frame.t_s + _LOOK_AGAIN_S:
+            last = None
+        if last and frame.jpeg == last.frame.jpeg:
+            return last
+        picture = self._decode(frame)
+        if picture is None:
+            return None
+        small = working_picture(picture)
+        if frame.still:
+            focus = self._attention.subject(small)
+        elif last and looks_the_same(small, last.small):
+            return last
+        else:
+            focus = self._attention.follow(small, frame.t_s, held=bool(frame.key))
+        if focus is None:
+            return _Look(frame, small)
+        return _Look(frame, small, Matrix.of(describe(picture, focus)), focus.box, _thumbnail(picture, focus))
+
+    def _decode(self, frame: Frame) -> NDArray[np.uint8] | None:
+        """Video is decoded at the reduced size that its last frame showed to be enough."""
+        reduction = 1 if frame.still or self._look is None else self._reduction
+        picture = (
+            cv2.imdecode(np.frombuffer(frame.jpeg, np.uint8), _REDUCED[reduction]) if frame.jpeg else None
+        )
+        if picture is None:
+            return None
+        side = reduction * max(picture.shape[:2])
+        self._reduction = max(factor for factor in _REDUCED if factor == 1 or side >= factor * _ENOUGH_SIDE)
+        return _within(np.asarray(picture, np.uint8), side // self._reduction)
+
+
+def _compile() -> None:
+    """Run each kernel once, so that the first frame does not wait for the compiler."""
+    picture = np.zeros((16, 16, 3), np.uint8)
+    contrast_with_edges(colours_of(picture))
+    describe(picture, Focus(np.ones((16, 16), np.uint8), (0.0, 0.0, 1.0, 1.0)))
+
+
+def _within(picture: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
+    scale = side / max(picture.shape[:2])
+    if scale >= 1:
+        return picture
+    size = max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale))
+    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _thumbnail(picture: NDArray[np.uint8], focus: Focus) -> bytes:
+    return cv2.imencode(".jpg", _within(crop(picture, focus), _CROP_SIDE), [cv2.IMWRITE_JPEG_QUALITY, 85])[
+        1
+    ].tobytes()
