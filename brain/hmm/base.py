@@ -17,6 +17,7 @@ from brain.hmm.estimator import Estimator
 from brain.hmm.family import Family, Parameters, Recipe
 from brain.hmm.inference import Chain, Emit, sequence_starts, stationary_distribution
 from brain.hmm.lanes import Flags, Floats, Ints
+from brain.hmm.order import with_best_order
 from brain.hmm.samples import as_floats, as_rows
 from brain.hmm.settings import TUNING, StepRule
 from brain.hmm.stream import Stream, nested, under
@@ -153,8 +154,9 @@ class BaseHMM(Estimator, ABC):
             self._stream = self._scorer = self._evidence = self._filtered = self._snapshot = None
             self._is_lent = True
             self._n_columns = self._count_columns(self._parameters)
-        if self._stream and self._stream.version != self._version:
-            self._parameters, self._version = self._stream.parameters(), self._stream.version
+        stream, shown = self._stream, self._parameters
+        if stream and (stream.version != self._version or stream.widened(shown) is not shown):
+            self._parameters, self._version = stream.parameters(), stream.version
             self._scorer = self._filtered = self._snapshot = None
             self._is_lent = False
         if self._is_lent and self._snapshot is None:
@@ -206,7 +208,7 @@ class BaseHMM(Estimator, ABC):
     # Learning.
 
     def fit(self, X: Any, lengths: ArrayLike | None = None) -> Self:
-        """Batch EM, from a fresh start for the parameters in `init_params` and the present ones for the rest."""
+        """Batch EM. The parameters in `init_params` start afresh, and the rest from where they are."""
         recipe, present = self._recipe(), self._current()
         names = {"s": "startprob", "t": "transmat"} | recipe.family.letters
         replaced = [name for key, name in names.items() if key in self.init_params and name in present]
@@ -219,6 +221,8 @@ class BaseHMM(Estimator, ABC):
         given = seeding.checked(recipe, self._fitted_to(given, rows.shape[1]))
         rng = np.random.default_rng(self._new_seed())
         start = recipe.family.widened(seeding.seeded(recipe, given, rows, starts, rng), rows)
+        if recipe.n_states is None:
+            start = with_best_order(recipe, start, rows, starts)
         monitor = self.monitor_
         monitor.tol, monitor.n_iter, monitor.verbose, monitor.iter = self.tol, self.n_iter, self.verbose, 0
         monitor.history.clear()
@@ -277,10 +281,7 @@ class BaseHMM(Estimator, ABC):
         is_blank = stream.learner is None and not stream.n_waiting
         if is_blank:
             stream.feed(row)
-        if self._scorer is None or stream.version != self._version:
-            self._ready()
-        assert self._scorer is not None
-        _, chain, emit = self._scorer
+        _, chain, emit = self._ready()
         belief = self._belief(chain, emit)
         log_likelihood = chain.forward(emit, row, np.array([stream.is_at_start or is_blank]), belief)
         if not is_blank:
@@ -293,7 +294,9 @@ class BaseHMM(Estimator, ABC):
         stream = self._stream
         assert stream is not None
         if self._filtered is None:
-            self._filtered = 0, stream.learner.log_belief if stream.learner else chain.new_belief()
+            self._filtered = 0, chain.new_belief()
+            if stream.learner:
+                self._filtered[1][: chain.n_states] = stream.learner.log_belief[: chain.n_states]
         n_done, belief = self._filtered[0], self._filtered[1].copy()
         if n_done < stream.n_waiting:
             rows, starts = stream.waiting()

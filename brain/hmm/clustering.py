@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from brain.hmm.lanes import Floats
+from brain.hmm.lanes import Floats, Ints
 from brain.hmm.settings import TUNING
 
 
@@ -11,21 +11,25 @@ def _squared_distances(centres: Floats, rows: Floats, squared_norms: Floats) -> 
     return np.asarray(np.maximum(distances, 0.0))
 
 
+def nearest(centres: Floats, rows: Floats) -> Ints:
+    return np.asarray(((centres**2).sum(axis=1) - 2 * rows @ centres.T).argmin(axis=1))
+
+
 def k_means(rows: Floats, k: int, rng: np.random.Generator) -> Floats:
     """Centres, by greedy k-means++ and a few rounds of Lloyd's algorithm."""
     if len(rows) > k * TUNING.cluster_rows_per_state:
         rows = rows[rng.choice(len(rows), k * TUNING.cluster_rows_per_state, replace=False)]
     norms = (rows**2).sum(axis=1)
     centres = rows[rng.integers(len(rows), size=k)]
-    nearest = _squared_distances(centres[:1], rows, norms)[0]
+    distances = _squared_distances(centres[:1], rows, norms)[0]
     for centre in centres[1:]:
-        odds = np.cumsum(nearest)
+        odds = np.cumsum(distances)
         candidates = rows[np.searchsorted(odds, odds[-1] * rng.random(3 + int(np.log(k))))]
-        options = np.minimum(nearest, _squared_distances(candidates, rows, norms))
+        options = np.minimum(distances, _squared_distances(candidates, rows, norms))
         best = options.sum(axis=1).argmin()
-        centre[:], nearest = candidates[best], options[best]
+        centre[:], distances = candidates[best], options[best]
     for _ in range(TUNING.cluster_rounds):
-        labels = _squared_distances(centres, rows, norms).argmin(axis=0)
+        labels = nearest(centres, rows)
         members = (labels == np.arange(k)[:, None]).astype(np.float64)
         sizes = members.sum(axis=1, keepdims=True)
         centres = np.where(sizes > 0, members @ rows / np.maximum(sizes, 1), centres)

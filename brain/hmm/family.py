@@ -6,11 +6,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from brain.hmm.lanes import Floats, Ints
+from brain.hmm.lanes import Flags, Floats, Ints
 from brain.hmm.settings import StepRule
 
 # "startprob" and "transmat", then "means" and "covars", or "emissionprob" and "alphabets".
-# A model of automatic order adds "state_ids".
+# A model of automatic order adds "state_ids" and "next_id".
 Parameters = dict[str, NDArray[Any]]
 
 RECENT, AVERAGE = 0, 1
@@ -18,6 +18,10 @@ RECENT, AVERAGE = 0, 1
 
 class Emissions(Protocol):
     """One model's emissions, laid out for its kernels."""
+
+    @property
+    def least_block(self) -> int:
+        """The fewest samples that are worth the cost of an update."""
 
     def emit(self, rows: Floats, out: Floats) -> None:
         """Write log-densities to the first rows of ``out[sample, lane]``."""
@@ -27,6 +31,9 @@ class Emissions(Protocol):
 
     def screen(self, rows: Floats) -> Floats:
         """Take the measure of a new block, and return it as it should be learned."""
+
+    def strangers(self, rows: Floats) -> Flags:
+        """Which rows are far from every state."""
 
     def collect(self, rows: Floats, beliefs: Floats) -> None:
         """Add the rows just emitted to the statistics, weighted by ``beliefs[sample, lane]``."""
@@ -56,6 +63,9 @@ class Family(Protocol):
 
     def seed(self, rows: Floats, n_states: int, labels: Ints | None, rng: np.random.Generator) -> Parameters:
         """A start for EM. `labels`, if any, are a first guess of each row's state."""
+
+    def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
+        """Ways to make two states of the one `state`, which explains `rows`."""
 
     def emissions(self, parameters: Parameters, learned: str) -> Emissions:
         """`learned` holds the letters of the parameters that may change."""

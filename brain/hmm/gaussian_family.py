@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from brain.hmm import gaps, gauge
 from brain.hmm import gaussian_kernels as kernels
-from brain.hmm.clustering import k_means
+from brain.hmm.clustering import k_means, nearest
 from brain.hmm.family import RECENT, Parameters
-from brain.hmm.lanes import LANES, Floats, Ints, from_tiles, padded, to_tiles, zeros
+from brain.hmm.inference import log_densities
+from brain.hmm.lanes import LANES, Flags, Floats, Ints, from_tiles, padded, to_tiles, zeros
 from brain.hmm.settings import TUNING
 
 COVARIANCE_TYPES = ("diag", "full", "spherical", "tied")
@@ -110,15 +111,23 @@ class GaussianFamily:
         z[np.isnan(z)] = 0.0
         if labels is None:
             means = k_means(z, n_states, rng)
+            labels = nearest(means, z)
         else:
             means = np.zeros((n_states, z.shape[1]))
             np.add.at(means, labels, z)
             means /= np.maximum(np.bincount(labels, minlength=n_states), 1)[:, None]
-        variance = z.var(axis=0)
+        variance = 0.9 * ((z - means[labels]) ** 2).mean(axis=0) + 0.1 * z.var(axis=0)
         # Twins would stay twins for ever, as when there are fewer distinct rows than states.
         means += 1e-3 * rng.standard_normal(means.shape)
         variance = np.tile(np.where(variance > 0, variance, 1.0) * reach**2, (n_states, 1))
         return {"means": centre + reach * means, "covars": self.from_variances(variance)}
+
+    def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
+        side_by_side = self.seed(rows, 2, None, rng)
+        if self.covariance_type == "tied":
+            return [side_by_side | {"covars": state["covars"]}]
+        narrow_and_wide = np.concatenate([state["covars"] / 2, state["covars"] * 2])
+        return [side_by_side, {"means": state["means"], "covars": narrow_and_wide}]
 
     def emissions(self, parameters: Parameters, learned: str) -> "GaussianEmissions":
         return GaussianEmissions(self, parameters["means"], parameters["covars"], learned)
@@ -145,6 +154,8 @@ class GaussianFamily:
 
 class GaussianEmissions:
     """See `brain.hmm.family.Emissions`, and `brain.hmm.gaussian_kernels` for the layout."""
+
+    least_block = 0
 
     def __init__(self, family: GaussianFamily, means: Floats, covars: Floats, learned: str) -> None:
         self._family = family
@@ -219,6 +230,14 @@ class GaussianEmissions:
             return rows
         _, means, covars = self._unpack(self._moments)
         return gauge.without_wild(rows, self._gauge, means, np.sqrt(variances(covars)))
+
+    def strangers(self, rows: Floats) -> Flags:
+        normalisers = self._moments[:, 0].ravel()[: self._n_states]
+        squared_distance = 2 * (normalisers - log_densities(self.emit, rows, self._n_states)).min(axis=1)
+        # Wilson and Hilferty: the cube root of chi-squared over its degrees of freedom is nearly normal.
+        variance = 2 / (9 * self._d)
+        limit = self._d * (1 - variance + TUNING.stranger_deviations * np.sqrt(variance)) ** 3
+        return np.asarray((squared_distance > limit) & ~np.isnan(rows).any(axis=1))
 
     def collect(self, rows: Floats, beliefs: Floats) -> None:
         if self._has_gaps:

@@ -180,7 +180,14 @@ class Chain:
         return float(best[0, end]), path
 
 
-def copy_density(log_density: Floats, out: Floats) -> None:
+def log_densities(emit: Emit, rows: Floats, n_states: int) -> Floats:
+    """What `emit` makes of `rows`, as ``[sample, state]``."""
+    lanes = np.empty((len(rows), padded(n_states)))
+    emit(rows, lanes)
+    return lanes[:, :n_states]
+
+
+def _copy_density(log_density: Floats, out: Floats) -> None:
     """The `Emit` of samples that are log-densities already."""
     n_samples, n_states = log_density.shape
     out[:n_samples, :n_states] = log_density
@@ -211,21 +218,21 @@ def forward(log_density: ArrayLike, startprob: ArrayLike, transmat: ArrayLike) -
     """The log-likelihood of one sequence of ``[sample, state]`` log-densities, and its filtered beliefs."""
     chain, rows, starts = _prepare(log_density, startprob, transmat)
     filtered = np.empty(rows.shape)
-    return chain.filter(copy_density, rows, starts, chain.new_belief(), filtered), filtered
+    return chain.filter(_copy_density, rows, starts, chain.new_belief(), filtered), filtered
 
 
 def forward_backward(log_density: ArrayLike, startprob: ArrayLike, transmat: ArrayLike) -> Posteriors:
     """Smooth one sequence of ``[sample, state]`` log-densities."""
     chain, rows, starts = _prepare(log_density, startprob, transmat)
     counts = zeros(*chain.outgoing.shape)
-    log_likelihood, smoothed = chain.smooth(copy_density, rows, starts, counts)
+    log_likelihood, smoothed = chain.smooth(_copy_density, rows, starts, counts)
     return Posteriors(log_likelihood, smoothed, from_tiles(counts, chain.n_states)[:, : chain.n_states])
 
 
 def viterbi(log_density: ArrayLike, startprob: ArrayLike, transmat: ArrayLike) -> tuple[float, Ints]:
     """The log-probability of the likeliest path through ``[sample, state]`` log-densities, and the path."""
     chain, rows, starts = _prepare(log_density, startprob, transmat)
-    return chain.viterbi(copy_density, rows, starts)
+    return chain.viterbi(_copy_density, rows, starts)
 
 
 def stationary_distribution(transmat: Floats) -> Floats:

@@ -33,7 +33,7 @@ def as_floats(X: Any) -> Floats:
 
 
 def as_rows(X: Any, n_columns: int | None) -> Floats:
-    """``[sample, column]``. A flat X is one column, unless the model is known to have more: then one sample."""
+    """``[sample, column]``. A flat X is one column, or one sample if the model is known to have more."""
     rows = as_floats(X)
     if rows.ndim < 2:
         rows = (

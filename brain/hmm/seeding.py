@@ -16,7 +16,7 @@ def checked(recipe: Recipe, given: Parameters) -> Parameters:
         if name in given:
             parameters[name] = require_probabilities(f"{name}_", given[name], shape)
     if "state_ids" in given and len(given["state_ids"]) == n_states:
-        parameters["state_ids"] = given["state_ids"]
+        parameters |= {name: given[name] for name in ("state_ids", "next_id")}
     return parameters
 
 

@@ -24,11 +24,13 @@ class Tuning:
     start_weight: float = 2.0
     # Samples' worth added to each row of probabilities, so that no allowed move or symbol dies for good.
     table_prior: float = 0.1
+    # Symbols just added to an alphabet share this much probability until they have been learned.
+    new_symbol_share: float = 1e-3
     # Samples' worth of the pooled variance in each state's; correlations shrink by this much per feature.
     shrinkage: float = 1.0
 
     # With no start given, this many samples are held back to choose one, by this many passes of EM.
-    min_warm_up: int = 200
+    min_warm_up: int = 500
     warm_up_per_state: int = 25
     warm_up_passes: int = 4
     # k-means sees at most this many samples per state, for this many rounds: it only has to start EM.
@@ -52,16 +54,25 @@ class Tuning:
 
     # The paper covers a square with 4 x 4 states.
     grid_side: int = 4
-    # Automatic order judges each change on this many recent samples.
+    # Automatic order judges each change on this many recent samples, or more if there are many states.
     window: int = 2000
-    # It reviews when the samples seen have grown by this factor, and at least once a window.
-    review_growth: float = 1.3
-    # Each review tries this many splits and merges, each with this many passes of EM.
+    window_per_state: int = 100
+    # A review is dear, so the next waits for this share of the samples since the last change, up to a limit.
+    review_pause: float = 0.5
+    longest_pause: int = 20_000
+    # A review tries this many splits and merges, each with this many passes of EM. `fit` ends with more.
     trials: int = 3
+    final_trials: int = 8
     trial_passes: int = 12
-    # A state is born of this many samples in one block that every state finds this improbable.
+    # A merge forgoes this share of the penalty that it saves.
+    merge_reluctance: float = 0.3
+    # With fewer samples of a state in the window, the long average knows it better.
+    judged_samples: int = 30
+    # A state is born of this many samples in one block, if to every state they are as odd as this many sigma.
     birth_samples: int = 5
-    birth_deviations: float = 5.0
+    stranger_deviations: float = 5.0
+    # When states change, every move gets at least this probability, so that none is lost.
+    least_new_move: float = 1e-6
     # A state retires when less than this many samples' worth of it is remembered.
     retire_weight: float = 1.5
 

@@ -1,8 +1,8 @@
 """The default learner: stepwise EM over short blocks.
 
-A forward-backward pass over a block gives the same score as Eq. 20 summed over it, for O(r^2) a sample instead
-of O(r^2 p). Fading the expected statistics into a tally, and reading the parameters off that, is a step along
-the natural gradient. A second tally, which fades far more slowly, is the average that users see.
+A forward-backward pass over a block gives the same score as Eq. 20 summed over it, for O(r^2) a sample
+instead of O(r^2 p). Fading the expected statistics into a tally, and reading the parameters off that, is a
+step along the natural gradient. A second tally, which fades far more slowly, is the average that users see.
 """
 
 import math
@@ -26,13 +26,12 @@ class Stepwise:
         parameters: Parameters,
         evidence: Floats | None = None,
         rows: Floats | None = None,
+        n_learned: int | None = None,
     ) -> None:
         self._recipe, rule = recipe, recipe.rule
         n_states = len(parameters["startprob"])
-        self.n_learned = 0 if evidence is None else round(evidence.sum())
-        # A step costs in proportion to the parameters, so a large alphabet needs long blocks.
-        n_symbols = parameters["emissionprob"].shape[1] if "emissionprob" in parameters else 0
-        self._least_block = max(TUNING.min_block, TUNING.block_per_state * n_states, n_symbols // 8)
+        self.n_learned = n_learned or (0 if evidence is None else round(evidence.sum()))
+        self._least_block = max(TUNING.min_block, TUNING.block_per_state * n_states)
         self._decay = TUNING.step_decay if rule.decay is None else rule.decay
         self._size = rule.size or self._least_block ** (self._decay - 1)
         self._least_step = rule.least_step
@@ -54,30 +53,44 @@ class Stepwise:
         return max(self._size * math.pow(self.n_learned + self._least_block, -self._decay), self._least_step)
 
     def block_length(self) -> int:
-        return max(self._least_block, min(int(TUNING.block_share / self._step()), self.chain.chunk_rows))
+        share_of_memory = min(int(TUNING.block_share / self._step()), self.chain.chunk_rows)
+        return max(self._least_block, self.emissions.least_block, share_of_memory)
+
+    def carry_on(self, log_belief: Floats) -> None:
+        self.log_belief[: self.chain.n_states] = log_belief[: self.chain.n_states]
 
     def learn(self, rows: Floats, starts: Flags, has_start: bool) -> None:
+        self.learn_screened(self.emissions.screen(rows), starts, has_start)
+
+    def learn_screened(self, rows: Floats, starts: Flags, has_start: bool) -> None:
         n, history = len(rows), self._recipe.rule.history
         fading = max(self._least_step, 1 / history if history else 0.0)
-        keep_average = min(
-            (self.n_learned / (self.n_learned + n)) ** TUNING.average_power, math.exp(-n * fading)
-        )
-        self._learn(self.emissions.screen(rows), starts, has_start, math.exp(-n * self._step()), keep_average)
+        keep_average = math.pow(self.n_learned / (self.n_learned + n), TUNING.average_power)
+        keep_average = min(keep_average, math.exp(-n * fading))
+        self._learn(rows, starts, has_start, math.exp(-n * self._step()), keep_average)
         self.n_learned += n
 
-    def rehearse(self, rows: Floats, starts: Flags, n_passes: int) -> float:
-        """Learn `rows` by batch EM, forgetting nearly all else. Returns their last log-likelihood."""
-        rows, log_likelihood = self.emissions.screen(rows), -math.inf
+    def rehearse(self, rows: Floats, starts: Flags, n_passes: int) -> None:
+        """Learn `rows` by batch EM, forgetting nearly all else."""
+        rows = self.emissions.screen(rows)
         for _ in range(n_passes):
-            log_likelihood = self._learn(rows, starts, True, 0.0, 0.0)
+            self._learn(rows, starts, True, 0.0, 0.0)
         self.n_learned = len(rows)
-        return log_likelihood
+
+    def imitate(self, rows: Floats, beliefs: Floats) -> None:
+        """Fit the emissions to `rows`, taking ``beliefs[sample, state]`` as true."""
+        lanes = np.empty((len(rows), self.chain.n_lanes))
+        self.emissions.emit(rows, lanes)
+        lanes[:] = 0.0
+        lanes[:, : self.chain.n_states] = beliefs
+        self.emissions.collect(rows, lanes)
+        self.emissions.update(0.0, 0.0)
 
     def _learn(
         self, rows: Floats, starts: Flags, has_start: bool, keep_recent: float, keep_average: float
-    ) -> float:
+    ) -> None:
         chain, learned = self.chain, self._recipe.learned
-        log_likelihood = chain.forward(self.emissions.emit, rows, starts, self.log_belief)
+        chain.forward(self.emissions.emit, rows, starts, self.log_belief)
         beliefs = chain.backward(starts, self._moves.counts)
         self.emissions.collect(rows, beliefs)
         self.emissions.update(keep_recent, keep_average)
@@ -93,11 +106,10 @@ class Stepwise:
             counts = self._start_counts * allowed + allowed / np.count_nonzero(allowed)
             self._startprob[:] = counts / counts.sum()
             chain.set_start(self._startprob)
-        return log_likelihood
 
     def evidence(self) -> Floats:
         """How many samples of each state the average remembers."""
-        return from_tiles(self._moves.tallies[AVERAGE], self.chain.n_states).sum(axis=1)  # type: ignore[no-any-return]
+        return np.asarray(from_tiles(self._moves.tallies[AVERAGE], self.chain.n_states).sum(axis=1))
 
     def parameters(self) -> Parameters:
         r, moves = self.chain.n_states, self.chain.outgoing
@@ -106,21 +118,12 @@ class Stepwise:
         chain = {"startprob": self._startprob.copy(), "transmat": from_tiles(moves, r)[:, :r].copy()}
         return chain | self.emissions.parameters(self._shown)
 
-    def _memory(self) -> Parameters:
+    def memory(self) -> Parameters:
         return self.emissions.memory() | {
             "moves": self._moves.tallies,
             "start_counts": self._start_counts,
             "log_belief": self.log_belief,
         }
 
-    def to_arrays(self) -> Parameters:
-        chain = {"startprob": self._startprob, "transmat": self.chain.transmat()}
-        return chain | self.emissions.parameters() | self._memory() | {"n_learned": np.array(self.n_learned)}
-
-    @classmethod
-    def from_arrays(cls, recipe: Recipe, arrays: Parameters) -> "Stepwise":
-        learner = cls(recipe, arrays)
-        learner.n_learned = int(arrays["n_learned"])
-        for name, live in learner._memory().items():
-            live[...] = arrays[name]
-        return learner
+    def origin(self) -> Parameters:
+        return {"startprob": self._startprob, "transmat": self.chain.transmat()} | self.emissions.parameters()

@@ -7,30 +7,40 @@ import numpy as np
 from brain.hmm import seeding
 from brain.hmm.family import Parameters, Recipe
 from brain.hmm.lanes import Flags, Floats
+from brain.hmm.order import Growing
+from brain.hmm.rmle import Rmle
 from brain.hmm.settings import TUNING
 from brain.hmm.stepwise import Stepwise
 
 
 class Learner(Protocol):
-    @property
-    def n_learned(self) -> int: ...
+    n_learned: int
 
     @property
     def log_belief(self) -> Floats:
         """The filter after the last block."""
+
+    def carry_on(self, log_belief: Floats) -> None:
+        """Continue a sequence that another learner filtered so far."""
 
     def block_length(self) -> int:
         """How many samples the next block must hold; 0 if any number will do."""
 
     def learn(self, rows: Floats, starts: Flags, has_start: bool) -> None: ...
 
-    def parameters(self) -> Parameters: ...
+    def parameters(self) -> Parameters:
+        """The estimates that users see."""
 
-    def to_arrays(self) -> Parameters: ...
+    def origin(self) -> Parameters:
+        """The parameters to build a twin from. Copying `memory` into it completes it."""
+
+    def memory(self) -> Parameters:
+        """The live arrays that learning changes."""
 
 
-def _learner_class(recipe: Recipe) -> type[Stepwise]:
-    return Stepwise
+def _new_learner(recipe: Recipe, parameters: Parameters, evidence: Floats | None = None) -> Learner:
+    kind = Rmle if recipe.method == "rmle" else Stepwise if recipe.n_states else Growing
+    return kind(recipe, parameters, evidence)
 
 
 def nested(prefix: str, arrays: Parameters) -> Parameters:
@@ -53,7 +63,7 @@ class Stream:
         self._recipe, self._given, self._seed = recipe, given, seed
         self.learner: Learner | None = None
         if seeding.has_emissions(recipe, given):
-            self.learner = _learner_class(recipe)(recipe, seeding.with_chain(recipe, given), evidence)
+            self.learner = _new_learner(recipe, seeding.with_chain(recipe, given), evidence)
         self.version = 0
         self.is_at_start = True
         self.n_waiting = 0
@@ -62,11 +72,11 @@ class Stream:
         self._next_block()
 
     def _next_block(self) -> None:
-        if self.learner is None:
-            n_states = seeding.count_states(self._recipe, self._given)
-            self._block = max(TUNING.min_warm_up, TUNING.warm_up_per_state * n_states)
-        else:
+        if self.learner:
             self._block = self.learner.block_length()
+        else:
+            n_states = seeding.count_states(self._recipe, self._given)
+            self._block = max(TUNING.min_warm_up * (n_states > 1), TUNING.warm_up_per_state * n_states)
         if self._block > len(self._rows):
             self._rows = np.empty((2 * self._block, self._rows.shape[1]))
             self._starts = np.zeros(2 * self._block, dtype=np.bool_)
@@ -123,31 +133,48 @@ class Stream:
         self.version += 1
         self._next_block()
 
-    def _warmed_up(self, rows: Floats, starts: Flags) -> Stepwise:
-        start = seeding.seeded(self._recipe, self._given, rows, starts, np.random.default_rng(self._seed))
-        learner = Stepwise(self._recipe, start, rows=rows)
-        learner.rehearse(rows, starts, TUNING.warm_up_passes)
+    def _warmed_up(self, rows: Floats, starts: Flags) -> Learner:
+        recipe = self._recipe
+        start = seeding.seeded(recipe, self._given, rows, starts, np.random.default_rng(self._seed))
+        rehearsed = Stepwise(recipe, start, rows=rows)
+        rehearsed.rehearse(rows, starts, TUNING.warm_up_passes)
+        if recipe.method == "stepwise" and recipe.n_states:
+            return rehearsed
+        learner = _new_learner(recipe, rehearsed.parameters(), rehearsed.evidence())
+        learner.n_learned = len(rows)
+        learner.carry_on(rehearsed.log_belief)
         return learner
 
     def parameters(self) -> Parameters:
         rows, starts = self.waiting()
         n = _rung(self.n_waiting)
-        learner = self.learner or self._warmed_up(rows[:n], starts[:n])
-        return self._recipe.family.widened(learner.parameters(), rows)
+        return self.widened((self.learner or self._warmed_up(rows[:n], starts[:n])).parameters())
+
+    def widened(self, parameters: Parameters) -> Parameters:
+        """`parameters` with room for the waiting samples: the same object, if they have it already."""
+        may_grow = "e" in self._recipe.learned
+        return (
+            self._recipe.family.widened(parameters, self._rows[: self.n_waiting]) if may_grow else parameters
+        )
 
     def to_arrays(self) -> Parameters:
         rows, starts = self.waiting()
         arrays = {"rows": rows, "starts": starts, "seed": np.array(self._seed)}
         arrays["is_at_start"] = np.array(self.is_at_start)
-        return arrays | (
-            nested("learner", self.learner.to_arrays()) if self.learner else nested("given", self._given)
-        )
+        if self.learner is None:
+            return arrays | nested("origin", self._given)
+        arrays["n_learned"] = np.array(self.learner.n_learned)
+        return arrays | nested("origin", self.learner.origin()) | nested("memory", self.learner.memory())
 
     @classmethod
     def from_arrays(cls, recipe: Recipe, arrays: Parameters) -> "Stream":
-        stream = cls(recipe, under("given", arrays), arrays["rows"].shape[1], int(arrays["seed"]))
-        if saved := under("learner", arrays):
-            stream.learner = _learner_class(recipe).from_arrays(recipe, saved)
+        origin = under("origin", arrays)
+        seeding.checked(recipe, origin)
+        stream = cls(recipe, origin, arrays["rows"].shape[1], int(arrays["seed"]))
+        if stream.learner:
+            stream.learner.n_learned = int(arrays["n_learned"])
+            for name, live in stream.learner.memory().items():
+                live[...] = arrays[f"memory.{name}"]
             stream._next_block()
         stream.is_at_start = False
         stream.replay(arrays["rows"], arrays["starts"])
