@@ -55,7 +55,7 @@ TOPICS = (
     Topic("utterance", mind.Utterance, "event", _BRAIN, _ALL, 8 * _MIB),
     Topic("listening", mind.Listening, "stream", _BRAIN, _ALL),
     Topic("sighting", mind.Sighting, "stream", _BRAIN, _ALL),
-    Topic("taken", mind.Taken, "event", _BRAIN, _ALL),
+    Topic("taken", mind.Taken, "event", _BRAIN, _OFFBOARD),
     Topic("thought", mind.Thought, "stream", _BRAIN, _ALL),
     Topic("revision", mind.Revision, "event", _BRAIN, _OFFBOARD, 32 * _MIB),
     Topic("applied", mind.Applied, "event", _BRAIN, _OFFBOARD),

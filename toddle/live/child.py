@@ -44,7 +44,10 @@ def _serve_worker(job: Job) -> None:
         await Runner(worker, job.name, job.address, job.robot).run()
 
     with closing(start_worker(job.name, BrainFolder.open(Path(job.folder)), learning=job.learning)) as worker:
-        loop.run(serve())
+        try:
+            loop.run(serve())
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that a second cannot cut the save short
 
 
 def _end_with_parent() -> None:

@@ -55,9 +55,9 @@ class _Class:
     async def hold(self) -> None:
         await self._robot.connection.joined(roster_of(WORKER_NAMES))
         await self._teach()
-        answers = await self._examine()
+        _report(await self._examine())
         await self._let_it_speak()
-        _report(answers)
+        echo("\nA simulation is easier than life. The README's figures come from real data.")
 
     async def _teach(self) -> None:
         echo("\nLessons. In each round every toy is shown and named once, and the robot guesses first.")
@@ -115,7 +115,6 @@ def _report(answers: list[tuple[str, Showing, Response]]) -> None:
     echo(f"  Words recognised: {marks.word_accuracy:.0%}")
     echo(f"  Toys recognised:  {marks.picture_accuracy:.0%}")
     echo(f"Score: {marks.picking:.0%} of words pick their toy out of {_TOYS} (chance: {marks.chance:.0%}).")
-    echo("A simulation is easier than life: the README's figures come from real recordings and photographs.")
 
 
 def _last_beliefs(thoughts: list[Thought], cause: str) -> Beliefs:

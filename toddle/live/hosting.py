@@ -45,5 +45,5 @@ def describe(lesson: Lesson) -> str:
     if not lesson.learned:
         return f"Not learned: {lesson.why}"
     heard, seen = ("unknown" if taken is None else taken for taken in (lesson.heard, lesson.seen))
-    learned = "Learned" if lesson.concept is None else f"Learned concept {lesson.concept}"
+    learned = f"Learned, but {lesson.why}" if lesson.concept is None else f"Learned concept {lesson.concept}"
     return f"{learned} (before: word {heard}, thing {seen}). Concepts: {lesson.concepts}"

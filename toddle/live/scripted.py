@@ -12,7 +12,7 @@ from onboard.daemon import Daemon
 from onboard.devices import Body, Speaker
 from protocols.base import Key, Message, Stamped
 from protocols.errors import ToddleError
-from protocols.mind import Lesson, Listening, Sighting, Taken, Thought, Utterance
+from protocols.mind import Lesson, Listening, Sighting, Thought, Utterance
 from protocols.robot import Audio, Cue, Frame, Hold, Mute, Touch
 from toddle.script import Captured, Showing, play
 
@@ -36,12 +36,22 @@ class ScriptClock:
 
 @dataclass
 class Response:
-    """What the brain made of one showing. A thought about a picture may be added just after it ends."""
+    """What the brain made of one showing."""
 
     start_s: float
     utterances: list[Utterance] = field(default_factory=list)
     thoughts: list[Thought] = field(default_factory=list)
     lessons: list[Lesson] = field(default_factory=list)
+
+    def is_whole(self, last_frame_s: float) -> bool:
+        """The last frame and each utterance have their thought, and each that was taught its lesson."""
+        thought_of = {(thought.cause, thought.t_s) for thought in self.thoughts}
+        learned_from = {lesson.t_s for lesson in self.lessons}
+        return (last_frame_s < self.start_s or ("seen", last_frame_s) in thought_of) and all(
+            ("heard", utterance.t_s) in thought_of
+            and (utterance.key != "teach" or utterance.t_s in learned_from)
+            for utterance in self.utterances
+        )
 
 
 class ScriptedRobot:
@@ -58,7 +68,7 @@ class ScriptedRobot:
             self._clock,
             speaker=speaker,
             body=body,
-            hears=(Listening, Sighting, Utterance, Taken, Thought, Lesson),
+            hears=(Listening, Sighting, Utterance, Thought, Lesson),
             on_message=self._note,
         )
         self.connection = self._daemon.connection
@@ -68,8 +78,7 @@ class ScriptedRobot:
         self._end_s = 0.0
         self._heard_s = 0.0
         self._shown_s = self._seen_s = -math.inf
-        self._untaken: set[float] = set()
-        self._responses: list[Response] = []
+        self._response = Response(0.0)
         self.mute(True)
 
     def __enter__(self) -> Self:
@@ -83,8 +92,7 @@ class ScriptedRobot:
 
     async def show(self, showing: Showing, speed: float = math.inf) -> Response:
         """Play a showing at no more than `speed` times real time, and wait until the brain has answered."""
-        response = Response(self._end_s)
-        self._responses = [response, *self._responses[:1]]
+        self._response = response = Response(self._end_s)
         self._end_s += showing.duration_s
         began_s = time.monotonic()
 
@@ -100,9 +108,7 @@ class ScriptedRobot:
         await pause_until(self._end_s)
         await self._until("hearing", lambda: self._heard_s >= self._end_s - _MARK_SLACK_S)
         await self._until("sight", lambda: self._seen_s >= self._shown_s)
-        await self._until("concepts", lambda: not self._untaken)
-        if showing.key == "teach" and response.utterances:
-            await self._until("concepts", lambda: bool(response.lessons))
+        await self._until("concepts", lambda: response.is_whole(self._shown_s))
         return response
 
     async def _keep_in_step(self, captured: Captured) -> None:
@@ -130,18 +136,14 @@ class ScriptedRobot:
     def _note(self, message: Message) -> None:
         if not isinstance(message, Stamped) or message.boot != self.connection.boot:
             return
-        unclaimed = Response(0.0)
-        response = next((each for each in self._responses if each.start_s <= message.t_s), unclaimed)
+        response = self._response
         match message:
             case Listening():
                 self._heard_s = message.t_s
             case Sighting():
                 self._seen_s = message.t_s
-            case Utterance() if message not in response.utterances:  # it may be resent
-                response.utterances.append(message)
-                self._untaken.add(message.t_s)
-            case Taken():
-                self._untaken.discard(message.t_s)
+            case Utterance() if message.end_s > response.start_s and message not in response.utterances:
+                response.utterances.append(message)  # The guard leaves out those that hearing resends.
             case Thought():
                 response.thoughts.append(message)
             case Lesson():

@@ -9,7 +9,7 @@ from bus.connection import Connection
 from bus.hub import Hub
 from onboard.config import RobotConfig
 from protocols.errors import ToddleError
-from protocols.mind import Listening, Sighting
+from protocols.mind import Listening, Sighting, Thought
 from protocols.robot import Audio, Cue, Frame, Hold, Mute, Touch
 from tests.wire import Heard, on_loop, until
 from toddle.live import scripted
@@ -30,10 +30,13 @@ def slow_senses(hub, heard):
         heard(envelope)
         stamp = {"boot": envelope.body.boot, "t_s": getattr(envelope.body, "end_s", envelope.body.t_s)}
         marks = {
-            Audio: Listening(**stamp, quiet_since_s=0.0),
-            Frame: Sighting(**stamp, key="", states={}, summary=None),
+            Audio: [Listening(**stamp, quiet_since_s=0.0)],
+            Frame: [
+                Sighting(**stamp, key="", states={}, summary=None),
+                Thought(**stamp, cause="seen", key="", concept=None, beliefs={}),
+            ],
         }
-        if mark := marks.get(type(envelope.body)):
+        for mark in marks.get(type(envelope.body), ()):
             asyncio.get_running_loop().call_later(0.005, connection.publish, mark)
 
     hears = [Audio, Frame, Touch, Cue]

@@ -1,0 +1,77 @@
+import json
+import signal
+import time
+
+import pytest
+
+from tests.toddle.live.processes import read_until, started, still_running, toddle
+from toddle.room import teacher
+
+
+def brain_in(folder, *arguments):
+    return started("brain", "--brain", folder, "--hub", "127.0.0.1:0", *arguments)
+
+
+def address_of(brain):
+    return read_until(brain, "Ready").split()[-1]
+
+
+def picking(exam, folder):
+    result = toddle("exam", exam, "--brain", folder, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)["picking"]
+
+
+def test_streamed_lessons_teach_as_well_as_teach_does(tmp_path):
+    lessons = teacher.write_lessons(tmp_path / "lessons", rounds=5)
+    exam = teacher.write_lessons(tmp_path / "exam", rounds=3, exam=True)
+    with brain_in(tmp_path / "streamed", "--log", tmp_path / "log.jsonl") as brain:
+        robot = toddle("onboard", "--lessons", lessons, "--speed", "inf", "--hub", address_of(brain))
+        assert "Lessons: 30 learned, 0 not learned" in robot.stdout, robot.stderr
+        for _ in range(30):
+            read_until(brain, "Learned")
+    assert brain.returncode == 0
+    assert len((tmp_path / "log.jsonl").read_text().splitlines()) == 30
+    assert toddle("teach", lessons, "--brain", tmp_path / "taught").returncode == 0
+    streamed = picking(exam, tmp_path / "streamed")
+    assert streamed > 0.7
+    assert streamed == pytest.approx(picking(exam, tmp_path / "taught"), abs=0.03)
+
+
+@pytest.mark.parametrize("moment", ["Starting", "Ready"])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_process_is_left_behind(tmp_path, ending, moment):
+    with brain_in(tmp_path / "brain", "hub", "concepts") as brain:
+        read_until(brain, moment)
+        children = brain.children()
+        assert len(children) == 2
+        brain.send_signal(ending)
+        assert "Traceback" not in brain.stdout.read()
+        assert brain.wait() == (-ending if ending == signal.SIGKILL else 0)
+    deadline_s = time.monotonic() + 20 * (ending == signal.SIGKILL)
+    while still_running(children):
+        assert time.monotonic() < deadline_s
+        time.sleep(0.01)
+
+
+def test_a_worker_joins_a_hub_that_runs_elsewhere(tmp_path):
+    with brain_in(tmp_path / "brain", "hub") as hub:
+        address = address_of(hub)
+        assert not (tmp_path / "brain").exists()
+        with started("brain", "sight", "--brain", tmp_path / "brain", "--hub", address) as sight:
+            assert address_of(sight) == address
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["smell"], "no worker 'smell'"),
+        (["--hub", "nonsense"], "HOST:PORT"),
+        (["--robot", ""], "cannot name"),
+    ],
+)
+def test_a_mistake_makes_no_brain(tmp_path, arguments, cause):
+    result = toddle("brain", "--brain", tmp_path / "brain", *arguments)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert cause in result.stderr
+    assert not (tmp_path / "brain").exists()
