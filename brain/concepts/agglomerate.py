@@ -24,6 +24,10 @@ SenseModel = np.dtype(
         ("gain", "f8"),
         ("most_against", "f8"),  # Limits to the evidence, in nats.
         ("most_for", "f8"),
+        (
+            "caution",
+            "f8",
+        ),  # Against small groups: a missed merge mends itself, a wrong one spoils two concepts.
         ("apart", "f8"),  # The squared distance, in variances, at which the sense tells two groups apart.
         ("apart_doubt", "f8"),  # How much more it takes for small groups.
     ]
@@ -46,7 +50,7 @@ def _evidence(sums: Floats, sizes: Floats, models: NDArray[np.void], a: int, b: 
         smallness, spread = 1 / n_a + 1 / n_b, (1 - within) / within
         noise = (spread * smallness + spread * spread / (n_a * n_b)) / model["dimensions"]
         lean = (min(1.1, between / within) - model["threshold"]) * model["gain"] / (model["variance"] + noise)
-        total += min(model["most_for"], max(-model["most_against"], lean))
+        total += min(model["most_for"], max(-model["most_against"], lean)) - model["caution"] * smallness
         distance = (within_a + within_b - 2 * between) / max(0.05, 1 - (within_a + within_b) / 2)
         senses_apart += distance > model["apart"] + model["apart_doubt"] * smallness
     return -1.0 if senses_apart == len(models) else total

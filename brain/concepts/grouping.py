@@ -52,14 +52,15 @@ class _Temper(NamedTuple):
     gain: float
     most_against: float
     most_for: float
+    caution: float
     apart: float
     apart_doubt: float
     precision: float
 
 
 # Sight's evidence is capped both ways: one name covers unlike things, and like things have different names.
-_WORD = _Temper(0.62, 0.65, 0.60, 10, 15, 0.02, 0.6, 50, 50, 0.8, 0.6, 12)
-_SIGHT = _Temper(0.10, 0.60, 0.77, 4, 8, 0.05, 0.7, 3, 4.8, 0.95, 1.0, 6)
+_WORD = _Temper(0.62, 0.65, 0.60, 10, 15, 0.02, 0.6, 50, 50, 0.0, 1.0, 0.6, 12)
+_SIGHT = _Temper(0.10, 0.60, 0.77, 4, 8, 0.05, 0.7, 3, 5.8, 0.2, 0.95, 0.3, 6)
 
 
 def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Groups:

@@ -13,7 +13,7 @@ class ConceptSettings(msgspec.Struct, frozen=True):
     """Episodes kept per concept. Beyond it the most redundant one goes, and its neighbour takes its count."""
     neighbourhood: Annotated[int, Meta(ge=20, le=2000)] = 320
     """The most episodes that one lesson regroups, which bounds its cost."""
-    same_word: Fraction = 0.58
+    same_word: Fraction = 0.61
     """Two mean words whose cosine, corrected for noise, exceeds this are more likely one word than two."""
     same_sight: Fraction = 0.5
     """Likewise for two mean sights."""

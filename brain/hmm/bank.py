@@ -38,6 +38,7 @@ class _Parameters(NamedTuple):
     log_stay: Frames
     log_leave: Frames
     bounds: NDArray[np.int64]  # Model i has states bounds[i] to bounds[i + 1].
+    tied_variances: Frames
 
 
 class Bank:
@@ -69,13 +70,19 @@ class Bank:
             _align(expanded @ model.weights, model.log_stay, model.log_leave, ends, path)
         return _gather(expanded, path, ends, n_states)
 
-    def log_likelihoods(self, frames: Frames) -> NDArray[np.float64]:
-        """Of the best path through each model, in the order of `models`."""
-        if not self.models:
-            return np.empty(0)
+    @property
+    def variety(self) -> float:
+        """The learned variances, relative to the inborn ones."""
+        return float(np.mean(self._current().tied_variances / self._inborn_variances))
+
+    def _current(self) -> _Parameters:
         if self._parameters is None:
             self._parameters = _parameters(list(self.models.values()), self._inborn_variances)
-        bank = self._parameters
+        return self._parameters
+
+    def log_likelihoods(self, frames: Frames) -> NDArray[np.float64]:
+        """Of the best path through each model, in the order of `models`, of which there must be one."""
+        bank = self._current()
         return _score(_expand(frames) @ bank.weights, bank.log_stay, bank.log_leave, bank.bounds)
 
 
@@ -112,6 +119,7 @@ def _parameters(models: Sequence[Statistics], inborn_variances: Frames) -> _Para
         np.log1p(-leave),
         np.log(leave),
         np.cumsum([0, *(len(model.frames) for model in models)]),
+        tied,
     )
 
 

@@ -29,7 +29,7 @@ class HearingSettings(msgspec.Struct, frozen=True):
     """Word HMMs that are finer than a phoneme carry over better to another voice."""
     sharpness: Positive = 4.0
     """Frames overlap and are far from independent, so a word counts as this many of them."""
-    unknown_margin: Annotated[float, Meta(ge=-1000, le=1000)] = 6.0
+    unknown_margin: Annotated[float, Meta(ge=-1000, le=1000)] = 3.2
     """How far, per frame, a word's log-likelihood may trail the sound HMM's before it is unknown."""
 
 
@@ -40,7 +40,7 @@ class SightSettings(msgspec.Struct, frozen=True):
     """Of the frame. Anything smaller has too few pixels to be told apart."""
     settle_s: Positive = 30.0
     """A thing that lies still for this long, with no key held, joins the background."""
-    sharpness: Positive = 10.0
+    sharpness: Positive = 16.0
     """A view twice as far, in squared distance, is 2 to this power less likely."""
     flicker: Fraction = 0.02
     """The share of video frames that show something else altogether: glare, blur or a passing hand."""

@@ -19,8 +19,8 @@ _NUISANCE_DIRECTIONS = 64
 _NUISANCE_SAMPLES = 1000
 _NUISANCE_SHRINKAGE = 0.01  # Of the variance within things: weaker directions are left alone.
 _REFIT_GROWTH = 0.15
-_TOWARDS_THING = 0.3  # How far each view's mean is drawn to its thing's, which mutes a view filed wrongly.
-_INBORN_SPREAD, _INBORN_VIEWS = 0.7, 3  # The mean squared distance between two views of one thing.
+_TOWARDS_THING = 0.5  # How far each view's mean is drawn to its thing's, which mutes a view filed wrongly.
+_INBORN_SPREAD, _INBORN_VIEWS = 0.7, 2  # The mean squared distance between two views of one thing.
 _NEAREST = 0.005  # JPEG alone moves a view about this far.
 
 

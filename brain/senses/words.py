@@ -12,10 +12,10 @@ from brain.senses.settings import HearingSettings
 from brain.store import Store
 from protocols.mind import Matrix, Regrouping
 
-# Until the sound HMM has heard this much, it knows little but the words that it is to judge.
-_SOUND_WARM_UP_FRAMES = 400
 # How much more all speech varies than one sound does.
 _SPEECH_SPREAD = 3.0
+# Extra margin, in nats per frame, for a word that was heard only once, and for a brain taught by many voices.
+_ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 7.0, 5.0
 
 
 class WordModels:
@@ -31,12 +31,11 @@ class WordModels:
         saved = store.get_arrays("sounds")
         newborn = GaussianHMM(n_components=settings.sound_states, covariance_type="diag", random_state=seed)
         self._sounds = GaussianHMM.from_arrays(saved) if saved else newborn
-        self._frames_heard = store.get("frames heard", 0, int) or 0
         self._compile()
 
     def _compile(self) -> None:
         """Run each kernel once on throw-away models, so that the first word need not wait."""
-        frames = np.random.default_rng(0).normal(size=(_SOUND_WARM_UP_FRAMES, FRAME_SIZE)).astype(np.float32)
+        frames = np.random.default_rng(0).normal(size=(400, FRAME_SIZE)).astype(np.float32)
         if self._store.writable:
             bank = Bank(VARIANCES_WITHIN_SOUND, self._settings.frames_per_state)
             bank.put(0, bank.estimate([frames[:20]]))
@@ -49,30 +48,34 @@ class WordModels:
         """The posterior over words. What is missing from 1 is "unknown"."""
         if not self._bank.models:
             return {}
-        unknown = self._background(frames) - self._settings.unknown_margin
-        per_frame = np.append(self._bank.log_likelihoods(frames) / len(frames), unknown)
+        words, per_frame = list(self._bank.models), self._bank.log_likelihoods(frames) / len(frames)
+        unknown = self._background(frames) - self._margin(words[int(per_frame.argmax())])
+        per_frame = np.append(per_frame, unknown)
         odds = np.exp(self._settings.sharpness * (per_frame - per_frame.max()))
-        return likeliest(list(self._bank.models), odds[:-1] / odds.sum())
+        return likeliest(words, odds[:-1] / odds.sum())
 
     def _background(self, frames: Frames) -> float:
         """The log-likelihood per frame of speech that is no particular word."""
+        # A young sound HMM knows only the words that it is to judge, so a broad inborn model backs it up.
         variances = _SPEECH_SPREAD * VARIANCES_WITHIN_SOUND
         inborn = -0.5 * float((frames.var(axis=0) / variances + np.log(2 * np.pi * variances)).sum())
-        if self._frames_heard < _SOUND_WARM_UP_FRAMES:
-            return inborn
-        return float(self._sounds.score(frames)) / len(frames)
+        return max(inborn, float(self._sounds.score(frames)) / len(frames))
+
+    def _margin(self, word: int) -> float:
+        variety = max(0.0, self._bank.variety - 0.9)
+        examples = len(self._samples_of[word])
+        return (
+            self._settings.unknown_margin + _ONE_EXAMPLE_MARGIN / examples**2 + _MANY_VOICES_MARGIN * variety
+        )
 
     def apply(self, regrouping: Regrouping) -> None:
         """Learn from the new utterances, and re-estimate each word whose utterances have changed."""
-        frames_of = {sample.id: sample.features.array for sample in regrouping.added}
         for sample in regrouping.added:
             self._store.put("frames", sample.id, sample.features)
-            self._sounds.partial_fit(frames_of[sample.id])
+            self._sounds.partial_fit(sample.features.array)
             self._sounds.reset_sequence()
-            self._frames_heard += len(frames_of[sample.id])
         if regrouping.added:
             self._store.put_arrays("sounds", self._sounds.to_arrays())
-            self._store.put("frames heard", 0, self._frames_heard)
         changed = set(regrouping.states.values())
         for sample_id in (*regrouping.states, *regrouping.dropped):
             if (word := self._word_of.pop(sample_id, None)) is not None:
