@@ -163,12 +163,10 @@ def _with_photographs(played: list[tuple[str, list[_Plan]]], named: dict[str, li
     namesakes: dict[str, list[_Plan]] = defaultdict(list)
     for stem, file_plans in played:
         namesakes[stem] += [plan for plan in file_plans if plan.sound]
-    others = []
+    others = [ticket for stem, tickets in named.items() if not namesakes[stem] for ticket in tickets]
     for stem, tickets in named.items():
-        if namesakes[stem]:
-            _share(sorted(tickets), namesakes[stem])
-        else:
-            others += tickets
+        if namesakes[stem]:  # A picture is used again only if there is no other.
+            _share(sorted(tickets), namesakes[stem][: len(tickets) if others else None])
     blind = [plan for plan in spoken if not (plan.pictures or plan.video)]
     if others and spoken:
         _share(sorted(others), blind or spoken)

@@ -76,6 +76,12 @@ def test_a_picture_goes_with_the_recording_of_its_name(tmp_path):
     }
 
 
+def test_a_namesake_does_not_crowd_out_the_other_pictures(tmp_path):
+    write_greys(tmp_path, 3)
+    write_sound(tmp_path / "picture0.wav", spaced(takes(3), 0.5))
+    assert sorted([grey(jpeg) for jpeg in showing.pictures] for showing in read(tmp_path)) == [[0], [5], [10]]
+
+
 def test_close_words_are_one_command_with_an_action_or_when_asked(tmp_path):
     write_sound(tmp_path / "a.wav", spaced([spaced(takes(2), 0.6)] * 2, 1.0))
     assert len(read(tmp_path)) == 4

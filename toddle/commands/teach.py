@@ -34,24 +34,24 @@ def teach(
 
     Creates the brain, or continues it. Ctrl-C keeps what has been learned.
     """
+    started_s = time.perf_counter()
     from brain.folder import BrainFolder
     from toddle import teaching
     from toddle.commands.terminal import progress, read_folder, tell
     from toddle.inprocess import running
     from toddle.lesson_log import LessonLog
 
-    started_s = time.perf_counter()
     outcomes = []
     with read_folder(lessons) as material:
         if not material.utterances:
             raise ToddleError(f"{lessons}: nothing is said in any scene, so there is nothing to teach")
-        lesson_log = LessonLog(log) if log else None
         path = options.brain_path(brain)
         folder = BrainFolder.open_or_create(path, overrides=overrides or (), seed=seed, senses=senses)
         if folder.newborn:
             tell(
                 f"A new brain, in {path}. Of sound and pictures, it keeps only lessons' crops and word clips."
             )
+        lesson_log = LessonLog(log) if log else None
         with (
             progress("Teaching", len(material)) as step,
             _deferred_interrupt() as interrupted,
@@ -94,13 +94,15 @@ def _deferred_interrupt() -> Iterator[Callable[[], bool]]:
 def _report(outcomes: list[tuple["Scene", "Lesson"]], played_s: float, spent_s: float) -> None:
     from toddle.commands.terminal import tell_list
 
-    unlearned = defaultdict(list)
+    remarks = defaultdict(set)
     for scene, lesson in outcomes:
         if not lesson.learned:
-            unlearned[lesson.why].append(scene.name)
-    for why, names in unlearned.items():
-        tell_list(f"Scenes with lessons that were not learned: {why}", sorted(set(names)))
-    missed = sum(map(len, unlearned.values()))
+            remarks[f"Not learned, as {lesson.why}"].add(scene.name)
+        elif lesson.why and scene.notes.action is None:  # A command need not name a thing.
+            remarks[f"Learned with no concept, as {lesson.why}"].add(scene.name)
+    for remark, names in remarks.items():
+        tell_list(f"{remark}, in these scenes", sorted(names))
+    missed = sum(not lesson.learned for _, lesson in outcomes)
     typer.echo(f"Lessons: {len(outcomes) - missed:,} learned, {missed:,} not learned")
     if outcomes:
         typer.echo(f"Concepts: {outcomes[-1][1].concepts:,}")

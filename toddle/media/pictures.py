@@ -16,6 +16,8 @@ MAX_MEGAPIXELS = 120
 
 _FORMATS = ("JPEG", "PNG", "HEIF", "PPM", "BMP", "GIF", "WEBP", "TIFF", "AVIF")
 _PALE = 215  # A cut-out that is brighter than this on average would vanish against white.
+_WHOLE_PHOTOGRAPH = 0.95  # What fills this much of its box is no cut-out, but has clear margins or corners.
+_CUT_OUT_MARGIN = 0.2
 
 register_heif_opener()
 
@@ -67,10 +69,21 @@ def _eight_bits(image: Image.Image) -> Image.Image:
 
 
 def _opaque(image: Image.Image) -> Image.Image:
+    """Sight takes the colours at a picture's edges for its backdrop, so they must not be the thing's."""
     if image.mode != "RGBA":
         return image.convert("RGB")
+    image = image.crop(image.getbbox())
     alpha = image.getchannel("A")
+    shown = np.asarray(alpha) > 127
+    if shown.mean() > _WHOLE_PHOTOGRAPH:
+        pixels = np.array(image.convert("RGB"))
+        rim = shown.copy()
+        rim[1:-1, 1:-1] = False
+        pixels[~shown] = np.median(pixels[rim if rim.any() else shown], axis=0)
+        return Image.fromarray(pixels)
+    margin = round(_CUT_OUT_MARGIN * max(image.size))
     pale = ImageStat.Stat(image.convert("L"), alpha).mean[0] > _PALE
-    backdrop = Image.new("RGB", image.size, "dimgrey" if pale else "white")
-    backdrop.paste(image, mask=alpha)
-    return backdrop
+    size = image.width + 2 * margin, image.height + 2 * margin
+    backdrop = Image.new("RGB", size, "dimgrey" if pale else "white")
+    backdrop.paste(image, (margin, margin), alpha)
+    return backdrop.resize(fitted_size(*size))

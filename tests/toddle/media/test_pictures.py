@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageDraw
 
 from protocols.errors import ToddleError
 from tests.toddle.media_files import pixels
@@ -67,11 +67,22 @@ def test_exif_rotation_is_applied_once(tmp_path, picture, name, orientation, sto
 @pytest.mark.parametrize(("thing", "backdrop"), [((200, 0, 0), 255), ((255, 255, 255), 105)])
 def test_a_cut_out_stands_before_a_plain_backdrop(tmp_path, mode, thing, backdrop):
     cut_out = Image.new("RGBA", (64, 64), (0, 255, 0, 0))
-    cut_out.paste((*thing, 255), (16, 16, 48, 48))
+    ImageDraw.Draw(cut_out).ellipse((0, 0, 63, 63), (*thing, 255))
     cut_out.convert(mode).save(tmp_path / "a.png")
     seen = pixels(read_picture(tmp_path / "a.png"))
-    assert seen[4, 4] == pytest.approx([backdrop] * 3, abs=3)
+    assert abs(np.concatenate((seen[0], seen[:, 0])) - backdrop).max() < 3
     assert seen[32, 32] == pytest.approx(thing, abs=3)
+
+
+@pytest.mark.parametrize("opacity", [200, 255])
+def test_a_photograph_loses_its_clear_margins_and_corners(tmp_path, picture, opacity):
+    framed = Image.new("RGBA", (200, 200))
+    framed.paste(picture, (20, 30))
+    alpha = Image.new("L", framed.size)
+    ImageDraw.Draw(alpha).rounded_rectangle((20, 30, 147, 125), 8, opacity)
+    framed.putalpha(alpha)
+    framed.save(tmp_path / "a.png")
+    assert error(tmp_path / "a.png", picture) < 2
 
 
 def test_a_wholly_transparent_picture_is_an_empty_view(tmp_path):
