@@ -208,6 +208,9 @@ class CategoricalEmissions:
     def collect(self, rows: Floats, beliefs: Floats) -> None:
         _collect(rows, self._bounds, beliefs, self._tally.counts)
 
+    def shortcut(self, rows: Floats, outgoing: Floats, log_belief: Floats, transitions: Floats) -> bool:
+        return False
+
     def update(self, keep_recent: float, keep_average: float) -> None:
         self._tally.absorb(keep_recent, keep_average)
         if self._learns:

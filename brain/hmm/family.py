@@ -38,6 +38,9 @@ class Emissions(Protocol):
     def collect(self, rows: Floats, beliefs: Floats) -> None:
         """Add the rows just emitted to the statistics, weighted by ``beliefs[sample, lane]``."""
 
+    def shortcut(self, rows: Floats, outgoing: Floats, log_belief: Floats, transitions: Floats) -> bool:
+        """Do the whole E-step for more of one sequence, if there is a quicker way. Returns whether it did."""
+
     def update(self, keep_recent: float, keep_average: float) -> None:
         """Move the statistics into the tallies, and the parameters to the recent tally."""
 

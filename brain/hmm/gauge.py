@@ -51,10 +51,17 @@ def track(rows: Floats, gauge: Floats, quantile: float, wild_distance: float) ->
                 excess += quantile - (abs(offset) <= reach)
         gauge[0, k] = centre + 0.1 * pull / _ROWS_TRACKED
         gauge[1, k] = max(reach * (1.0 + excess / _ROWS_TRACKED), 1e-100)
-    n_wild = 0
-    for t in range(n):
+    # Limits for several rows at once make one long loop, which vectorises.
+    span = d * (1 + 128 // d)
+    centres, distances, values = np.empty(span), np.empty(span), rows.reshape(n * d)
+    for first in range(0, span, d):
         for k in range(d):
-            n_wild += abs(rows[t, k] - gauge[0, k]) > wild_distance * gauge[1, k]
+            centres[first + k], distances[first + k] = gauge[0, k], wild_distance * gauge[1, k]
+    n_wild = 0
+    for first in range(0, n * d, span):
+        part = values[first : first + span]
+        for i in range(len(part)):
+            n_wild += abs(part[i] - centres[i]) > distances[i]
     return n_wild > 0
 
 

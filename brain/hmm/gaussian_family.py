@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brain.hmm import gaps, gauge
+from brain.hmm import gaps, gauge, narrow
 from brain.hmm import gaussian_kernels as kernels
 from brain.hmm.clustering import k_means, nearest
 from brain.hmm.family import RECENT, Parameters
@@ -221,6 +221,8 @@ class GaussianEmissions:
             gauge.of_states(means, np.sqrt(variances(covars))) if rows is None else gauge.measure(rows)
         )
         self._statistics = zeros(*self._moments.shape)
+        self._is_narrow = self._n_states <= narrow.MOST_STATES and not self._is_full
+        self._scratch = np.empty((0, 0, 0))
         self._tallies = zeros(2, *self._moments.shape)
         for tally, weight in zip(self._tallies, weights, strict=True):
             tally[:] = self._pack(weight, means, covars)
@@ -248,6 +250,16 @@ class GaussianEmissions:
             rows, beliefs = rows[~gapped], beliefs[: len(rows)][~gapped]
         collect = kernels.collect_full if self._is_full else kernels.collect_diagonal
         collect(rows, beliefs, self._moments, self._statistics)
+
+    def shortcut(self, rows: Floats, outgoing: Floats, log_belief: Floats, transitions: Floats) -> bool:
+        if not self._is_narrow or len(rows) % LANES:
+            return False
+        if len(rows) >= LANES * len(self._scratch):
+            self._scratch = zeros(*narrow.scratch_shape(2 * len(rows), self._n_states, self._d))
+        model = (self._moments, self._whitener, outgoing, log_belief)
+        return narrow.expect(
+            (0,) * self._n_states, rows, *model, self._scratch, self._statistics, transitions
+        )
 
     def update(self, keep_recent: float, keep_average: float) -> None:
         kernels.absorb(self._tallies, self._statistics, self._moments, self._pairs, keep_recent, keep_average)

@@ -22,6 +22,7 @@ from brain.hmm.lanes import (
     highest,
     load,
     log,
+    lowest,
     maximum,
     minimum,
     splat,
@@ -45,11 +46,15 @@ def factor_diagonal(moments: Floats, padding: Floats, whitener: Floats) -> None:
     d = whitener.shape[1]
     for tile in range(len(moments)):
         normaliser = load(padding, (tile * LANES,)) - splat(d * _HALF_LOG_2PI)
+        product = splat(1.0)  # Logarithms are slow, so take one only before the product could overflow.
         for k in range(d):
             precision = splat(1.0) / sqrt(load(moments, (tile, 1 + d + k, 0)))
             store(whitener, (tile, k, 0, 0), precision)
             store(whitener, (tile, k, 1, 0), precision * load(moments, (tile, 1 + k, 0)))
-            normaliser += log(precision)
+            product = product * precision
+            if k == d - 1 or highest(product) > 1e100 or lowest(product) < 1e-100:
+                normaliser += log(product)
+                product = splat(1.0)
         store(moments, (tile, 0, 0), normaliser)
 
 

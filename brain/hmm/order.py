@@ -55,7 +55,7 @@ class Growing:
         self._inner.carry_on(log_belief)
 
     def block_length(self) -> int:
-        return min(self._inner.block_length(), TUNING.window // 4)
+        return min(self._inner.block_length(), TUNING.longest_growing_block)
 
     def learn(self, rows: Floats, starts: Flags, has_start: bool) -> None:
         rows = self._inner.emissions.screen(rows)

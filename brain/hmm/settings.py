@@ -57,6 +57,8 @@ class Tuning:
     # Automatic order judges each change on this many recent samples, or more if there are many states.
     window: int = 2000
     window_per_state: int = 100
+    # Births are noticed once a block, and the window should hold several.
+    longest_growing_block: int = 512
     # A review is dear, so the next waits for this share of the samples since the last change, up to a limit.
     review_pause: float = 0.5
     longest_pause: int = 20_000

@@ -12,7 +12,7 @@ import numpy as np
 from brain.hmm import chain_kernels
 from brain.hmm.family import AVERAGE, RECENT, Parameters, Recipe
 from brain.hmm.inference import Chain
-from brain.hmm.lanes import Flags, Floats, from_tiles, zeros
+from brain.hmm.lanes import LANES, Flags, Floats, from_tiles, zeros
 from brain.hmm.settings import TUNING
 from brain.hmm.tables import TableTally
 
@@ -54,7 +54,7 @@ class Stepwise:
 
     def block_length(self) -> int:
         share_of_memory = min(int(TUNING.block_share / self._step()), self.chain.chunk_rows)
-        return max(self._least_block, self.emissions.least_block, share_of_memory)
+        return max(self._least_block, self.emissions.least_block, share_of_memory) // LANES * LANES
 
     def carry_on(self, log_belief: Floats) -> None:
         self.log_belief[: self.chain.n_states] = log_belief[: self.chain.n_states]
@@ -90,22 +90,27 @@ class Stepwise:
         self, rows: Floats, starts: Flags, has_start: bool, keep_recent: float, keep_average: float
     ) -> None:
         chain, learned = self.chain, self._recipe.learned
-        chain.forward(self.emissions.emit, rows, starts, self.log_belief)
-        beliefs = chain.backward(starts, self._moves.counts)
-        self.emissions.collect(rows, beliefs)
+        if has_start or not self.emissions.shortcut(
+            rows, chain.outgoing, self.log_belief, self._moves.counts
+        ):
+            chain.forward(self.emissions.emit, rows, starts, self.log_belief)
+            beliefs = chain.backward(starts, self._moves.counts)
+            self.emissions.collect(rows, beliefs)
+            if has_start and "s" in learned:
+                self._learn_start(beliefs[np.flatnonzero(starts), : chain.n_states], keep_average)
         self.emissions.update(keep_recent, keep_average)
         self._moves.absorb(keep_recent, keep_average)
         if "t" in learned:
             self._moves.estimate(RECENT, TUNING.table_prior, chain.outgoing)
             chain_kernels.transpose(chain.outgoing, chain.incoming)
-        if has_start and "s" in learned:
-            self._start_counts *= keep_average
-            self._start_counts += beliefs[np.flatnonzero(starts), : chain.n_states].sum(axis=0)
-            # Sequences may be few, so one more is spread over every state that can begin one.
-            allowed = self._startprob > 0
-            counts = self._start_counts * allowed + allowed / np.count_nonzero(allowed)
-            self._startprob[:] = counts / counts.sum()
-            chain.set_start(self._startprob)
+
+    def _learn_start(self, firsts: Floats, keep: float) -> None:
+        self._start_counts[:] = keep * self._start_counts + firsts.sum(axis=0)
+        # Sequences may be few, so one more is spread over every state that can begin one.
+        allowed = self._startprob > 0
+        counts = self._start_counts * allowed + allowed / np.count_nonzero(allowed)
+        self._startprob[:] = counts / counts.sum()
+        self.chain.set_start(self._startprob)
 
     def evidence(self) -> Floats:
         """How many samples of each state the average remembers."""
