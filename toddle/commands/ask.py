@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from protocols.errors import ToddleError
 from toddle.commands import options
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ def ask(
     from toddle.inprocess import running
     from toddle.scenes import one_scene
 
+    if "" in paths:
+        raise ToddleError("a path is empty")
     folder = BrainFolder.open(options.brain_path(brain))
     answers = []
     with (

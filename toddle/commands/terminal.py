@@ -13,6 +13,7 @@ from toddle.lessons import Lessons
 from toddle.scenes import Scene, find_scenes
 
 _FILES_LISTED = 30
+_CONSOLE = Console(stderr=True)  # One for all, so that what is told goes above a progress bar.
 
 
 def printable(text: object) -> str:
@@ -21,7 +22,7 @@ def printable(text: object) -> str:
 
 
 def tell(text: str) -> None:
-    Console(stderr=True).out(printable(text), highlight=False)
+    _CONSOLE.out(printable(text), highlight=False)
 
 
 def tell_list(heading: str, lines: Sequence[object]) -> None:
@@ -33,10 +34,9 @@ def tell_list(heading: str, lines: Sequence[object]) -> None:
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
     """Gives the function that moves the bar one step on. Meanwhile, says when Numba starts to compile."""
-    console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with (
-        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
+        Progress(*columns, console=_CONSOLE, transient=True, disable=not _CONSOLE.is_terminal) as bar,
         event.install_listener("numba:compile", _COMPILE_NOTICE),
     ):
         task = bar.add_task(description, total=total)
