@@ -22,6 +22,7 @@ _ROUNDS = 3
 _ESTABLISHED = 3  # Episodes that a thing needs before it may claim sights that were named otherwise.
 _NAMING_SHARE = 0.4  # A word that keeps fewer of its sights than this is no name.
 _ENOUGH_TO_JUDGE = 6
+_COPY = 0.95
 _NEVER = -1e9
 
 
@@ -67,35 +68,35 @@ def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Group
     sight_products = sights.centred @ sights.centred.T
     word_cosines = _cosines(words.centred @ words.centred.T, words, _WORD)
     sight_cosines = _cosines(sight_products, sights, _SIGHT)
-    word_typical = _typical_cosine(word_cosines, _WORD, sight_cosines, _SIGHT, sights.present)
+    # A recording that was played twice is one take: it says nothing of how its word varies.
+    takes, take_of = np.unique(_first_copies(word_cosines), return_inverse=True)
+    other_take = take_of[:, None] != take_of
+    word_typical = _typical_cosine(word_cosines, _WORD, sight_cosines * other_take, _SIGHT, sights.present)
     sight_typical = _typical_cosine(sight_cosines, _SIGHT, word_cosines, _WORD, sights.present)
+    word_cosines = word_cosines[takes][:, takes]
     models = np.array(
         [_model(_WORD, word_typical, settings.same_word), _model(_SIGHT, sight_typical, settings.same_sight)],
         SenseModel,
     )
-    word_of = np.arange(len(word_cosines))
-    thing_of = np.where(sights.present, word_of, NO_THING)
-    for round_ in range(_ROUNDS):
-        if round_ == 0:
-            sums = np.array([word_cosines, sight_cosines], np.float64)
-            sizes = np.array([words.present, sights.present], np.float64)
-        else:
-            members = _members(word_of, len(sums[0])), _members(thing_of, len(sums[0]))
-            sums = np.array(
-                [m.T @ c @ m for m, c in zip(members, (word_cosines, sight_cosines), strict=True)], float
-            )
-            sizes = np.array([m.sum(axis=0) for m in members], np.float64)
+    word_of, thing_of = take_of, np.where(sights.present, take_of, NO_THING)
+    n_groups = len(takes)
+    for _ in range(_ROUNDS):
+        heard, seen = _members(word_of[takes], n_groups), _members(thing_of, n_groups)
+        sums = np.array([_pair_sums(word_cosines, heard), _pair_sums(sight_cosines, seen)], np.float64)
+        sizes = np.array([heard.sum(axis=0), seen.sum(axis=0)], np.float64)
         kept, merged = np.unique(agglomerate(sums, sizes, models), return_inverse=True)
-        sums = sums[:, kept][:, :, kept]
         word_of, thing_of = merged[word_of], np.where(thing_of == NO_THING, NO_THING, merged[thing_of])
+        n_groups = len(kept)
+        heard, seen = _members(word_of[takes], n_groups), _members(thing_of, n_groups)
         word_of, thing_of = _reassign(
-            _fit(word_cosines, _members(word_of, len(kept)), _WORD, word_typical),
-            _fit(sight_cosines, _members(thing_of, len(kept)), _SIGHT, sight_typical),
-            sight_cosines @ _members(thing_of, len(kept)) > 0,
+            _fit(word_cosines, heard, _WORD, word_typical)[take_of],
+            _fit(sight_cosines, seen, _SIGHT, sight_typical),
+            sight_cosines @ seen > 0,
             thing_of,
             sights.present,
             settings.misnaming_cost,
         )
+        word_of = word_of[takes][take_of]
     lengths = np.diag(sight_products)
     distances = lengths[:, None] + lengths - 2 * sight_products
     return Groups(word_of, _join_synonyms(_drop_miscellanies(thing_of, distances, settings), distances))
@@ -130,6 +131,18 @@ def _typical_cosine(
 
 def _members(labels: Labels, n_groups: int) -> Vectors:
     return np.asarray(labels[:, None] == np.arange(n_groups), np.float32)
+
+
+def _pair_sums(cosines: Vectors, members: Vectors) -> Vectors:
+    alone = members.shape == cosines.shape and members.diagonal().all()
+    return cosines if alone else members.T @ cosines @ members
+
+
+def _first_copies(cosines: Vectors) -> Labels:
+    copies = cosines > _COPY
+    np.fill_diagonal(copies, True)
+    first = copies.argmax(axis=1)
+    return np.asarray(first[first])
 
 
 def _fit(cosines: Vectors, members: Vectors, temper: _Temper, typical: float) -> Floats:

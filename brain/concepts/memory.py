@@ -96,7 +96,7 @@ class EpisodeMemory:
         before = {id_: self._episodes[id_] for id_ in ids}
         after = self._regroup(before)
         concept = after[new].concept
-        self._evict(after, new)
+        self._evict(after, new, number)
         revision = self._revise(before, after, number)
         if new in after:
             revision.senses["hearing"].added.append(Sample(new, showing.utterance.frames))
@@ -207,18 +207,26 @@ class EpisodeMemory:
             alike = distances.min(initial=np.inf) < self._settings.same_view
             episode.views[view] = list(filed.values())[int(distances.argmin())] if alike else self._new_id()
 
-    def _evict(self, episodes: dict[int, Episode], new: int) -> None:
-        """Hold the new episode's shelf to its quota: of the two that are most alike, the later goes."""
+    def _evict(self, episodes: dict[int, Episode], new: int, number: int) -> None:
+        """Hold the new episode's shelf to its quota. The nearest of those that stay takes the count."""
         ids = [id_ for id_, episode in episodes.items() if _shelf(episode) == _shelf(episodes[new])]
         while len(ids) > self._settings.quota:
             joint = np.hstack((self._words.evidence(ids).centred, self._sights.evidence(ids).centred))
             products = joint @ joint.T
             distances = np.diag(products)[:, None] + np.diag(products) - 2 * products
-            distances[np.tril_indices(len(ids))] = np.inf
-            kept, dropped = (ids[i] for i in divmod(int(distances.argmin()), len(ids)))
-            weight = episodes[kept].weight + episodes.pop(dropped).weight
-            episodes[kept] = msgspec.structs.replace(episodes[kept], weight=weight)
-            ids.remove(dropped)
+            np.fill_diagonal(distances, np.inf)
+            weights = [episodes[id_].weight for id_ in ids]
+            # Dropping only the most redundant would leave a shelf of oddities. So every other time, the
+            # oldest of those that the fewest showings have resembled goes instead.
+            redundant = divmod(int(distances.argmin()), len(ids))
+            dropped = (
+                int(np.argmin(weights)) if number % 2 else min(redundant, key=lambda i: (weights[i], -i))
+            )
+            kept = int(distances[dropped].argmin())
+            episodes[ids[kept]] = msgspec.structs.replace(
+                episodes[ids[kept]], weight=weights[kept] + weights[dropped]
+            )
+            del episodes[ids.pop(dropped)]
 
     def _revise(self, before: dict[int, Episode], after: dict[int, Episode], number: int) -> Revision:
         """Put the new grouping in place of the old, and describe the difference to the other workers."""

@@ -91,16 +91,10 @@ class WorkingMemory:
         return Showing(utterance, self._distinct_views(utterance, seen, during, hold))
 
     def _during(self, utterance: Utterance, seen: list[Sighting]) -> list[int]:
-        for before_s in (_BEFORE_S, _SLOW_CAMERA_S):
-            during = [
-                i
-                for i, sighting in enumerate(seen)
-                if utterance.t_s - before_s <= sighting.t_s <= utterance.end_s + _AFTER_S
-                and sighting.key == utterance.key
-            ]
-            if during:
-                return during
-        return []
+        so_far = [i for i, sighting in enumerate(seen) if sighting.t_s <= utterance.end_s + _AFTER_S]
+        during = [i for i in so_far if seen[i].t_s >= utterance.t_s - _BEFORE_S]
+        during = during or [i for i in so_far[-1:] if seen[i].t_s >= utterance.t_s - _SLOW_CAMERA_S]
+        return [i for i in during if seen[i].key == utterance.key]
 
     def _distinct_views(
         self, utterance: Utterance, seen: list[Sighting], during: list[int], hold: list[int]

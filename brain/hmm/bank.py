@@ -1,6 +1,7 @@
 """A growing bank of left-to-right Gaussian HMMs, all scored in one matrix product.
 
-A path enters in the first or second state, leaves from the last or the one before, and may skip a state.
+A path may skip a state, and may start late or end early at a cost, as when a word is clipped. Before and after
+it lies clutter: frames that belong to no model, each at a cost that the caller gives.
 Each state's variances are shrunk towards those of the whole bank, so one example makes a usable model.
 """
 
@@ -15,6 +16,8 @@ from brain.jit import kernel
 Frames = NDArray[np.float32]
 
 LOG_SKIP = -8.0
+LOG_CLIPPED = -6.0  # For each state that is left out at either end.
+CLUTTER = -1
 _FEWEST_STATES, _MOST_STATES = 4, 48
 _ALIGNMENTS = 3
 _STATE_PRIOR_FRAMES = 30.0
@@ -31,6 +34,12 @@ class Statistics(NamedTuple):
     means: Frames
     scatter: Frames
     """Squared deviations from the mean, summed."""
+
+
+class Example(NamedTuple):
+    frames: Frames
+    clutter_cost: Frames
+    """For each frame: how far, in nats, taking it for clutter trails its likeliest state."""
 
 
 class _Parameters(NamedTuple):
@@ -56,18 +65,26 @@ class Bank:
             self.models[model] = statistics
         self._parameters = None
 
-    def estimate(self, examples: Sequence[Frames]) -> Statistics:
+    def estimate(self, examples: Sequence[Example]) -> Statistics:
         """Viterbi training, from an even split of each example."""
-        lengths = [len(example) for example in examples]
+        lengths = [len(example.frames) for example in examples]
         n_states = round(sorted(lengths)[len(lengths) // 2] / self._frames_per_state)
         n_states = min(max(n_states, _FEWEST_STATES), _MOST_STATES)
-        frames = np.concatenate(examples)
+        frames, clutter_cost = (np.concatenate(part) for part in zip(*examples, strict=True))
         expanded = _expand(frames)
         ends = np.cumsum([0, *lengths])
         path = np.concatenate([np.arange(length) * n_states // length for length in lengths])
         for _ in range(_ALIGNMENTS):
             model = _parameters([_gather(expanded, path, ends, n_states)], self._inborn_variances)
-            _align(expanded @ model.weights, model.log_stay, model.log_leave, ends, path)
+            log_density = expanded @ model.weights
+            _align(
+                log_density,
+                log_density.max(axis=1) - clutter_cost,
+                model.log_stay,
+                model.log_leave,
+                ends,
+                path,
+            )
         return _gather(expanded, path, ends, n_states)
 
     @property
@@ -80,10 +97,12 @@ class Bank:
             self._parameters = _parameters(list(self.models.values()), self._inborn_variances)
         return self._parameters
 
-    def log_likelihoods(self, frames: Frames) -> NDArray[np.float64]:
+    def log_likelihoods(self, example: Example) -> NDArray[np.float64]:
         """Of the best path through each model, in the order of `models`, of which there must be one."""
         bank = self._current()
-        return _score(_expand(frames) @ bank.weights, bank.log_stay, bank.log_leave, bank.bounds)
+        log_density = _expand(example.frames) @ bank.weights
+        log_clutter = log_density.max(axis=1) - example.clutter_cost
+        return _score(log_density, log_clutter, bank.log_stay, bank.log_leave, bank.bounds)
 
 
 def _expand(frames: Frames) -> Frames:
@@ -92,13 +111,13 @@ def _expand(frames: Frames) -> Frames:
 
 def _gather(expanded: Frames, path: NDArray[np.int64], ends: NDArray[np.int64], n_states: int) -> Statistics:
     n_features = expanded.shape[1] // 2
-    sums = np.eye(n_states, dtype=np.float32)[path].T @ expanded
+    sums = np.eye(n_states + 1, n_states, dtype=np.float32)[path].T @ expanded
     squares, totals, frames = sums[:, :n_features], sums[:, n_features:-1], sums[:, -1:]
     # A state that every path skips rests on the word's mean.
-    means = (totals + 1e-3 * totals.sum(axis=0) / len(path)) / (frames + 1e-3)
+    means = (totals + 1e-3 * totals.sum(axis=0) / frames.sum()) / (frames + 1e-3)
     entered = np.diff(path, prepend=-1) != 0
     entered[ends[:-1]] = True
-    visits = np.bincount(path[entered], minlength=n_states).astype(np.float32)[:, None]
+    visits = np.bincount(path[entered & (path != CLUTTER)], minlength=n_states).astype(np.float32)[:, None]
     return Statistics(frames, visits, means, np.maximum(squares - totals * means, 0))
 
 
@@ -125,52 +144,68 @@ def _parameters(models: Sequence[Statistics], inborn_variances: Frames) -> _Para
 
 @kernel
 def _best_path(
-    log_density: Frames, log_stay: Frames, log_leave: Frames, first: int, last: int, steps: NDArray[np.int8]
-) -> tuple[float, int]:
-    """Viterbi over states `first` to `last`: the best log-probability, and the state in which it ends.
+    log_density: Frames,
+    log_clutter: Frames,
+    log_stay: Frames,
+    log_leave: Frames,
+    first: int,
+    last: int,
+    steps: NDArray[np.int8],
+) -> tuple[float, int, int]:
+    """Viterbi over states `first` to `last`: the best log-probability, and the frame and state where it ends.
 
-    best[t, j] = log_density[t, j] + max(stay in j, come from j - 1, skip from j - 2). `steps` records which.
+    best[t, j] = log_density[t, j] + max(stay in j, come from j - 1, skip from j - 2, enter after clutter).
+    `steps` records which.
     """
     n_states = last - first
     best = np.full(n_states, -1e30)
-    best[0], best[1] = log_density[0, first], log_density[0, first + 1] + LOG_SKIP
-    for t in range(1, len(log_density)):
+    all_clutter, ended, end_frame, end_state = 0.0, -1e30, 0, 0
+    for t in range(len(log_density)):
+        ended += log_clutter[t]
         for j in range(n_states - 1, -1, -1):
             score, step = best[j] + log_stay[first + j], 0
             for back in range(1, min(j, 2) + 1):
                 arriving = best[j - back] + log_leave[first + j - back] + (back - 1) * LOG_SKIP
                 if arriving > score:
                     score, step = arriving, back
+            if all_clutter + j * LOG_CLIPPED > score:
+                score, step = all_clutter + j * LOG_CLIPPED, CLUTTER
             best[j], steps[t, j] = score + log_density[t, first + j], step
-    if best[n_states - 2] + LOG_SKIP > best[n_states - 1]:
-        return best[n_states - 2] + LOG_SKIP, n_states - 2
-    return best[n_states - 1], n_states - 1
+            if best[j] + (n_states - 1 - j) * LOG_CLIPPED > ended:
+                ended, end_frame, end_state = best[j] + (n_states - 1 - j) * LOG_CLIPPED, t, j
+        all_clutter += log_clutter[t]
+    return ended, end_frame, end_state
 
 
 @kernel
 def _score(
-    log_density: Frames, log_stay: Frames, log_leave: Frames, bounds: NDArray[np.int64]
+    log_density: Frames, log_clutter: Frames, log_stay: Frames, log_leave: Frames, bounds: NDArray[np.int64]
 ) -> NDArray[np.float64]:
     scores = np.empty(len(bounds) - 1)
     steps = np.empty((len(log_density), _MOST_STATES), np.int8)
     for model in range(len(scores)):
-        scores[model] = _best_path(log_density, log_stay, log_leave, bounds[model], bounds[model + 1], steps)[
-            0
-        ]
+        first, last = bounds[model], bounds[model + 1]
+        scores[model] = _best_path(log_density, log_clutter, log_stay, log_leave, first, last, steps)[0]
     return scores
 
 
 @kernel
 def _align(
-    log_density: Frames, log_stay: Frames, log_leave: Frames, ends: NDArray[np.int64], path: NDArray[np.int64]
+    log_density: Frames,
+    log_clutter: Frames,
+    log_stay: Frames,
+    log_leave: Frames,
+    ends: NDArray[np.int64],
+    path: NDArray[np.int64],
 ) -> None:
-    """Overwrite `path` with each example's best states. One too short to cross the model keeps its own."""
+    """Overwrite `path` with each example's best states."""
     steps = np.empty((len(log_density), _MOST_STATES), np.int8)
     for example in range(len(ends) - 1):
         start, end = ends[example], ends[example + 1]
-        score, state = _best_path(log_density[start:end], log_stay, log_leave, ends[0], len(log_stay), steps)
-        if score > -1e29:
-            for t in range(end - start - 1, 0, -1):
-                path[start + t] = state
-                state -= steps[t, state]
-            path[start] = state
+        _, end_frame, state = _best_path(
+            log_density[start:end], log_clutter[start:end], log_stay, log_leave, ends[0], len(log_stay), steps
+        )
+        for t in range(end - start - 1, -1, -1):
+            path[start + t] = CLUTTER if t > end_frame else state
+            if t <= end_frame and state != CLUTTER:
+                state = CLUTTER if steps[t, state] == CLUTTER else state - steps[t, state]

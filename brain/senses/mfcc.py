@@ -20,6 +20,9 @@ VARIANCES_WITHIN_SOUND = np.concatenate(
 )
 """Roughly how much each feature varies when one speech sound is repeated: what a newborn assumes."""
 
+SAME_TAKE = 0.97
+"""Two summaries whose cosine exceeds this are one recording, played twice."""
+
 _WINDOW = np.hamming(400).astype(np.float32)
 _FFT_SIZE = 512
 _BANDS = 24
@@ -28,7 +31,7 @@ _LOWEST_HZ, _HIGHEST_HZ = 100.0, 3800.0
 # Whatever lies this far under the loudest frame reads the same, be it room noise or digital silence.
 _RANGE_DB = 38.0
 # The mean spectrum is half microphone and half vowel.
-_MEAN_REMOVED = 0.55
+_MEAN_REMOVED = 0.5
 _SLOPE_WEIGHT, _CURVATURE_WEIGHT = 3.0, 5.0
 _SUMMARY_STEPS = 9
 _TYPICAL_LOUDNESS = -4.0
@@ -83,6 +86,11 @@ def cepstral_frames(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     cepstra[:, 0] -= cepstra[:, 0].max()
     slopes = _slope(cepstra)
     return np.hstack((cepstra, _SLOPE_WEIGHT * slopes, _CURVATURE_WEIGHT * _slope(slopes)), dtype=np.float32)
+
+
+def clutter_cost(frames: NDArray[np.float32]) -> NDArray[np.float32]:
+    """In nats, for taking each frame for a stray noise beside the word. Only quiet frames pass for that."""
+    return 8 + 2 * np.maximum(0, frames[:, 0] + 20)
 
 
 def summarise(frames: NDArray[np.float32]) -> NDArray[np.float32]:

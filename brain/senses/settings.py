@@ -29,7 +29,7 @@ class HearingSettings(msgspec.Struct, frozen=True):
     """Word HMMs that are finer than a phoneme carry over better to another voice."""
     sharpness: Positive = 4.0
     """Frames overlap and are far from independent, so a word counts as this many of them."""
-    unknown_margin: Annotated[float, Meta(ge=-1000, le=1000)] = 3.2
+    unknown_margin: Annotated[float, Meta(ge=-1000, le=1000)] = 2.0
     """How far, per frame, a word's log-likelihood may trail the sound HMM's before it is unknown."""
 
 

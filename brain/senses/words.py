@@ -3,10 +3,11 @@
 from collections import defaultdict
 
 import numpy as np
+from numpy.typing import NDArray
 
-from brain.hmm.bank import Bank, Frames, Statistics
+from brain.hmm.bank import Bank, Example, Frames, Statistics
 from brain.hmm.gaussian import GaussianHMM
-from brain.senses.mfcc import FRAME_SIZE, VARIANCES_WITHIN_SOUND
+from brain.senses.mfcc import FRAME_SIZE, SAME_TAKE, VARIANCES_WITHIN_SOUND, clutter_cost, summarise
 from brain.senses.posterior import likeliest
 from brain.senses.settings import HearingSettings
 from brain.store import Store
@@ -15,7 +16,12 @@ from protocols.mind import Matrix, Regrouping
 # How much more all speech varies than one sound does.
 _SPEECH_SPREAD = 3.0
 # Extra margin, in nats per frame, for a word that was heard only once, and for a brain taught by many voices.
-_ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 7.0, 5.0
+_ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 6.0, 4.0
+_FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 8.0
+
+
+def _example(frames: Frames) -> Example:
+    return Example(frames, clutter_cost(frames))
 
 
 class WordModels:
@@ -38,8 +44,8 @@ class WordModels:
         frames = np.random.default_rng(0).normal(size=(400, FRAME_SIZE)).astype(np.float32)
         if self._store.writable:
             bank = Bank(VARIANCES_WITHIN_SOUND, self._settings.frames_per_state)
-            bank.put(0, bank.estimate([frames[:20]]))
-            bank.log_likelihoods(frames[:20])
+            bank.put(0, bank.estimate([_example(frames[:20])]))
+            bank.log_likelihoods(_example(frames[:20]))
             GaussianHMM(n_components=self._settings.sound_states).partial_fit(frames).score(frames[:20])
         else:
             self.recognise(frames[:20])
@@ -48,8 +54,8 @@ class WordModels:
         """The posterior over words. What is missing from 1 is "unknown"."""
         if not self._bank.models:
             return {}
-        words, per_frame = list(self._bank.models), self._bank.log_likelihoods(frames) / len(frames)
-        unknown = self._background(frames) - self._margin(words[int(per_frame.argmax())])
+        words, per_frame = list(self._bank.models), self._bank.log_likelihoods(_example(frames)) / len(frames)
+        unknown = self._background(frames) - self._margin(per_frame)
         per_frame = np.append(per_frame, unknown)
         odds = np.exp(self._settings.sharpness * (per_frame - per_frame.max()))
         return likeliest(words, odds[:-1] / odds.sum())
@@ -61,17 +67,25 @@ class WordModels:
         inborn = -0.5 * float((frames.var(axis=0) / variances + np.log(2 * np.pi * variances)).sum())
         return max(inborn, float(self._sounds.score(frames)) / len(frames))
 
-    def _margin(self, word: int) -> float:
-        variety = max(0.0, self._bank.variety - 0.9)
-        examples = len(self._samples_of[word])
-        return (
-            self._settings.unknown_margin + _ONE_EXAMPLE_MARGIN / examples**2 + _MANY_VOICES_MARGIN * variety
-        )
+    def _margin(self, per_frame: NDArray[np.float64]) -> float:
+        """How far the best word may trail the background and still be taken for heard."""
+        best = int(per_frame.argmax())
+        examples = float(list(self._bank.models.values())[best].visits.max())
+        margin = self._settings.unknown_margin + _ONE_EXAMPLE_MARGIN / examples**2
+        margin += _MANY_VOICES_MARGIN * max(0.0, self._bank.variety - 1)
+        # A badly spoken word still leads its rivals. An untaught one is about as far from several.
+        if len(per_frame) > _FEW_RIVALS:
+            margin += _LEAD_SHARE * min(per_frame[best] - np.partition(per_frame, -2)[-2], _LONGEST_LEAD)
+        else:
+            margin += _LEAD_SHARE * _LONGEST_LEAD / 2
+        return margin
 
     def apply(self, regrouping: Regrouping) -> None:
         """Learn from the new utterances, and re-estimate each word whose utterances have changed."""
         for sample in regrouping.added:
-            self._store.put("frames", sample.id, sample.features)
+            self._store.put(
+                "frames", sample.id, (sample.features, Matrix.of(summarise(sample.features.array)))
+            )
             self._sounds.partial_fit(sample.features.array)
             self._sounds.reset_sequence()
         if regrouping.added:
@@ -92,8 +106,7 @@ class WordModels:
             self._estimate(word)
 
     def _estimate(self, word: int) -> None:
-        stored = (self._store.get("frames", sample, Matrix) for sample in sorted(self._samples_of[word]))
-        examples = [frames.array for frames in stored if frames]
+        examples = self._distinct_takes(sorted(self._samples_of[word]))
         if examples:
             statistics = self._bank.estimate(examples)
             self._bank.put(word, statistics)
@@ -102,3 +115,16 @@ class WordModels:
             del self._samples_of[word]
             self._bank.put(word, None)
             self._store.delete("word", word)
+
+    def _distinct_takes(self, samples: list[int]) -> list[Example]:
+        """A recording that was played twice would make its word look steadier than it is."""
+        examples: list[Example] = []
+        summaries: list[Frames] = []
+        for sample in samples:
+            match self._store.get("frames", sample, tuple[Matrix, Matrix]):
+                case (frames, summary) if (
+                    not summaries or np.dot(summaries, summary.array[0]).max() < SAME_TAKE
+                ):
+                    examples.append(_example(frames.array))
+                    summaries.append(summary.array[0])
+        return examples
