@@ -1,7 +1,7 @@
 """One pass of EM in each of the other HMM libraries, from the same parameters, ready to be timed.
 
-pomegranate and dynamax keep their default single precision. Both are quickest on many short sequences at once,
-so they get the samples cut that way, which spares them the long recursion that a stream needs.
+pomegranate and dynamax keep their default single precision. Both are quickest on many short sequences at
+once, so they get the samples cut that way, which spares them the long recursion that a stream needs.
 """
 
 from collections.abc import Callable

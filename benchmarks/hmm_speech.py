@@ -20,8 +20,7 @@ from toddle.media.sound import FULL_SCALE, read_sound
 MODELS = [(16, 13, "diag"), (16, 13, "full"), (64, 39, "diag")]
 # hmmlearn stops at this gain a frame. Its own default would run several times longer, for little more.
 TOLERANCE = 1e-4
-MOST_PASSES = 5
-UTTERANCES_BETWEEN_CHECKS = 50
+MOST_PASSES = 100
 
 
 def utterances(data: Path) -> tuple[list[Floats], list[Floats]]:
@@ -44,22 +43,15 @@ def race(n_states: int, covariance_type: str, learned: list[Floats], held_out: l
     peer_s, target = time.process_time() - began, peer.score(*test) / len(test[0])
 
     GaussianHMM(n_states, covariance_type).partial_fit(X[:5000]).score(X[:10])  # Compiles.
-    model, spent_s, reached_s = GaussianHMM(n_states, covariance_type, random_state=0), 0.0, np.inf
-    cells = []
-    for n_passes in range(1, MOST_PASSES + 1):
-        for first in range(0, len(learned), UTTERANCES_BETWEEN_CHECKS):
-            began = time.process_time()
-            for frames in learned[first : first + UTTERANCES_BETWEEN_CHECKS]:
-                model.partial_fit(frames).reset_sequence()
-            spent_s += time.process_time() - began
-            score = model.score(*test) / len(test[0])
-            if score >= target - 0.01 * abs(target):
-                reached_s = min(reached_s, spent_s)
-        if n_passes in (1, MOST_PASSES):
-            cells.append(f"{score:.3f} in {spent_s:.3f} s")
-    return (
-        f"{target:.3f} in {peer_s:.1f} s | {' | '.join(cells)} | {reached_s:.3f} s | {peer_s / reached_s:.0f}"
-    )
+    model, ours_s, scores = GaussianHMM(n_states, covariance_type, random_state=0), 0.0, []
+    while len(scores) < MOST_PASSES and not (scores and scores[-1] >= target - 0.01 * abs(target)):
+        began = time.process_time()
+        for frames in learned:
+            model.partial_fit(frames).reset_sequence()
+        ours_s += time.process_time() - began
+        scores.append(model.score(*test) / len(test[0]))
+    ours = f"{scores[0]:.2f} | {scores[-1]:.2f} | {len(scores)} | {ours_s:.3f}"
+    return f"{target:.2f} | {peer_s:.1f} | {ours} | {peer_s / ours_s:.0f}"
 
 
 def main() -> None:
@@ -67,7 +59,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True)
     parts = utterances(parser.parse_args().data)
     print(f"{sum(map(len, parts[0])):,} frames learned, {sum(map(len, parts[1])):,} held out; nats a frame")
-    print(f"| Model | hmmlearn | One pass | {MOST_PASSES} passes | Within 1% after | Times sooner |")
+    print("| Model | hmmlearn | seconds | Our first pass | Our last | passes | seconds | Times sooner |")
     with threadpool_limits(1):
         for n_states, n_features, covariance_type in MODELS:
             learned, held_out = ([frames[:, :n_features].copy() for frames in part] for part in parts)

@@ -88,9 +88,7 @@ def learn() -> None:
 
 
 def ask() -> None:
-    print(
-        "Times faster than hmmlearn\n| Model | score, 100 | predict, 100 | score, many | predict, many | many |"
-    )
+    print("Times faster than hmmlearn\n| Model | score, 100 | predict, 100 | score, n | predict, n | n |")
     for name, model, _, _ in cases():
         peer, ratios = hmm_peers.hmmlearn_model(model), []
         # hmmlearn holds samples x states x features at once: 80 GB for a million samples of the largest.

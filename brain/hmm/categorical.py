@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brain.hmm.base import BaseHMM, RandomState
+from brain.hmm.base import BaseHMM
 from brain.hmm.categorical_family import CategoricalFamily, joined, tables_of
 from brain.hmm.family import Parameters
 from brain.hmm.lanes import Floats, Ints
+from brain.hmm.model import RandomState
 from brain.hmm.samples import as_rows
 from brain.hmm.settings import TUNING
 from brain.jit import kernel

@@ -5,6 +5,8 @@ for the belief that was carried in. `incoming` is the tiled transpose of the tra
 the tiled matrix. `starts` marks the samples that begin a sequence; its length is the number of samples.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -106,7 +108,7 @@ def forward(
                 product = 1.0
     log_likelihood += np.log(product)
     if not (lowest(least) >= SAFE_PREDICTION and log_likelihood > -np.inf):
-        return np.nan
+        return math.nan
     for tile in range(n_tiles):
         store(log_belief, (tile * LANES,), log(load(filtered, (n, tile * LANES)) * splat(scale)))
     return log_likelihood

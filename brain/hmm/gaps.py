@@ -1,7 +1,7 @@
 """Gaussians on rows with missing values: exact marginal densities, and what EM expects in the gaps."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,6 +83,6 @@ def statistics(rows: Floats, beliefs: Floats, means: Floats, covars: Floats) -> 
         weighted = weights * completed.offsets
         first += weighted.sum(axis=1)
         second += weighted.transpose(0, 2, 1) @ completed.offsets
-        where = (slice(None), completed.missing[:, :, None], completed.missing[:, None, :])
+        where: Any = (slice(None), completed.missing[:, :, None], completed.missing[:, None, :])
         np.add.at(second, where, weights[..., None] * completed.doubt)
     return first, second

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brain.hmm import seeding
-from brain.hmm.base import BaseHMM, NotFittedError, Parameter, RandomState
+from brain.hmm.base import BaseHMM
 from brain.hmm.family import Parameters
 from brain.hmm.gaussian_family import GaussianFamily, as_matrices
 from brain.hmm.lanes import Floats
+from brain.hmm.model import NotFittedError, Parameter, RandomState
 from brain.hmm.settings import TUNING
 
 
@@ -102,10 +103,9 @@ class GaussianHMM(BaseHMM):
 
     @property
     def n_features(self) -> int:
-        self._current()
-        if self._n_columns is None:
+        if (n_columns := self.n_columns) is None:
             raise NotFittedError("this GaussianHMM has no n_features yet: fit it, or set means_")
-        return self._n_columns
+        return n_columns
 
     @n_features.setter
     def n_features(self, value: int) -> None:

@@ -202,9 +202,9 @@ class GaussianEmissions:
         else:
             kernels.factor_diagonal(moments, self._padding, whitener)
 
-    def _estimate(self, tally: Floats, shrinkage: float, moments: Floats, whitener: Floats) -> None:
+    def _estimate(self, tally: Floats, pulls: tuple[float, float], moments: Floats, whitener: Floats) -> None:
         floors = (float(self._family.min_covar), TUNING.least_deviation, self._floors)
-        kernels.estimate(tally, self._pairs, self._gauge, *self._choices, shrinkage, *floors, moments)
+        kernels.estimate(tally, self._pairs, self._gauge, *self._choices, *pulls, *floors, moments)
         self._factor(moments, whitener, self._floors)
 
     def emit(self, rows: Floats, out: Floats) -> None:
@@ -221,6 +221,11 @@ class GaussianEmissions:
             gauge.of_states(means, np.sqrt(variances(covars))) if rows is None else gauge.measure(rows)
         )
         self._statistics = zeros(*self._moments.shape)
+        d = float(self._d)
+        self._working_pulls = (
+            min(d, TUNING.working_variance_pull),
+            d * min(d, TUNING.working_correlation_pull),
+        )
         self._is_narrow = self._n_states <= narrow.MOST_STATES and not self._is_full
         self._scratch = np.empty((0, 0, 0))
         self._tallies = zeros(2, *self._moments.shape)
@@ -263,7 +268,7 @@ class GaussianEmissions:
 
     def update(self, keep_recent: float, keep_average: float) -> None:
         kernels.absorb(self._tallies, self._statistics, self._moments, self._pairs, keep_recent, keep_average)
-        self._estimate(self._tallies[RECENT], TUNING.shrinkage, self._moments, self._whitener)
+        self._estimate(self._tallies[RECENT], self._working_pulls, self._moments, self._whitener)
 
     def maximise(self) -> None:
         family = self._family
@@ -285,7 +290,7 @@ class GaussianEmissions:
 
         scatter = second - outer(step, first) - outer(first, step) + outer(count[:, None] * step, step)
         scatter += outer(means_weight * (means - means_prior), means - means_prior)
-        prior = family.covars_prior
+        prior: Any = family.covars_prior
         if prior is None:  # hmmlearn's, but never large beside a feature's own spread.
             unit = np.minimum(self._gauge[1:], 1.0)
             prior = _HMMLEARN_COVARS_PRIOR * outer(unit, unit)
@@ -299,13 +304,14 @@ class GaussianEmissions:
         else:
             covars = ((prior + scatter).T / np.maximum(prior_count + count, 1e-5)).T
             covars[~is_seen] = old_covars[~is_seen]
-        self._estimate(self._pack(count, means, covars), 0.0, self._moments, self._whitener)
+        self._estimate(self._pack(count, means, covars), (0.0, 0.0), self._moments, self._whitener)
 
     def parameters(self, tally: int | None = None) -> Parameters:
         moments = self._moments
         if tally is not None:
             moments = moments.copy()
-            self._estimate(self._tallies[tally], TUNING.shrinkage, moments, np.zeros(self._whitener.shape))
+            pulls = (TUNING.shrinkage, TUNING.shrinkage * self._d)
+            self._estimate(self._tallies[tally], pulls, moments, np.zeros(self._whitener.shape))
         _, means, covars = self._unpack(moments)
         return {"means": means, "covars": covars}
 

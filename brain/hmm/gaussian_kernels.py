@@ -267,13 +267,17 @@ def estimate(
     learn_covars: bool,
     is_tied: bool,
     is_spherical: bool,
-    shrinkage: float,
+    variance_pull: float,
+    correlation_pull: float,
     min_covar: float,
     least_deviation: float,
     floors: Floats,
     moments: Floats,
 ) -> None:
-    """Fill `moments` from `tally`, and `floors` with the least variance that each feature may have."""
+    """Fill `moments` from `tally`, and `floors` with the least variance that each feature may have.
+
+    The pulls are the samples' worth by which variances are drawn to the pooled one, and covariances to 0.
+    """
     d, n_tiles = len(floors), len(moments)
     if learn_means:
         for tile in range(n_tiles):
@@ -292,10 +296,10 @@ def estimate(
             mass += load(tally, (tile, 0, 0))
             scatter += load(tally, (tile, 0, 0)) * covariance
         pooled = total(scatter) / total(mass)
-        target, pull, floor = 0.0, shrinkage * d, -np.inf
+        target, pull, floor = 0.0, correlation_pull, -np.inf
         if i == k:
             reach = gauge[1, i - 1]
-            target, pull = min(pooled, reach * reach), shrinkage
+            target, pull = min(pooled, reach * reach), variance_pull
             floor = floors[i - 1] = max(min_covar * target, (least_deviation * reach) ** 2)
         for tile in range(n_tiles):
             covariance = splat(pooled) if is_tied else load(moments, (tile, column, 0))

@@ -77,7 +77,7 @@ class Chain:
             self._capacity = n_rows = n_rows + min(n_rows // 2, self.chunk_rows)
             # Rows a power of two apart would compete for the same few lines of cache.
             width = self.n_lanes + (LANES if self.n_lanes % 64 == 0 else 0)
-            self._density, self._filtered, self._scaled = zeros(3, n_rows + 1, width)
+            self._density, self._filtered, self._scaled = (zeros(n_rows + 1, width) for _ in range(3))
             self._scales = np.empty(n_rows + 1)
 
     def forward(self, emit: Emit, rows: Floats, starts: Flags, log_belief: Floats) -> float:

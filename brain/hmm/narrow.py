@@ -1,7 +1,7 @@
 """The E-step of a Gaussian HMM with only a few states, in which a lane is a stretch of time.
 
-With two states, six lanes of eight would idle while each sample waited for the one before. So the block is cut
-into eight stretches. A first pass multiplies out each stretch's matrices A B(y) (Eq. 7), which gives the
+With two states, six lanes of eight would idle while each sample waited for the one before. So the block is
+cut into eight stretches. A first pass multiplies out each stretch's matrices A B(y) (Eq. 7), which gives the
 exact forward and backward vectors at every cut. Then all eight run forward and backward together.
 """
 
@@ -16,7 +16,7 @@ _LEAST_MOVE = 1e-30
 
 
 def scratch_shape(n_rows: int, n_states: int, n_features: int) -> tuple[int, int, int]:
-    """A row for each step of a stretch, and one before; in it the samples, their densities and the beliefs."""
+    """A row for each step of a stretch, and one before, holding the samples, densities and beliefs."""
     return n_rows // LANES + 1, n_features + 2 * n_states, LANES
 
 
@@ -34,7 +34,7 @@ def expect(
 ) -> bool:
     """Add a block of one sequence, a multiple of eight long, to `statistics` and `transitions`.
 
-    Only the length of `states` matters: as a tuple's, it is known when compiling, so loops over states unroll.
+    Only the length of `states` matters: a tuple's is known when compiling, so loops over states unroll.
     Returns False, having changed nothing, if the block needs the general kernels.
     """
     r, d, m = len(states), rows.shape[1], len(rows) // LANES

@@ -183,7 +183,7 @@ class Growing:
         evidence[refitted] = trial.beliefs.sum(axis=0)[refitted]
         # Of two twins, the one that the window shows earlier is the old state, and the other is new.
         earliness = np.linspace(1.0, 0.0, len(trial.beliefs)) ** 2 @ trial.beliefs
-        newcomer = min(np.flatnonzero(is_twin), key=lambda state: earliness[state], default=None)
+        newcomer = min(np.flatnonzero(is_twin).tolist(), key=lambda state: earliness[state], default=None)
         self._become(new, parents, evidence, newcomer)
         self.carry_on(np.log(np.append(trial.beliefs[-1], np.zeros(len(absent))) + 1e-30))
 

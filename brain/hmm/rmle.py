@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from brain.hmm import rmle_kernels
 from brain.hmm.categorical_family import bounds_of
@@ -55,7 +56,7 @@ class Rmle:
         self._vectors = np.array([phi, phi, np.zeros(len(phi))])
         self._w = np.zeros((r, len(phi)))
 
-    def _add(self, letter: str, values: Floats, *limits: Floats | float) -> Ints:
+    def _add(self, letter: str, values: Floats, *limits: ArrayLike) -> Ints:
         """Append parameters, and return their places. Those not learned get bounds that pin them."""
         first = sum(piece.shape[1] for piece in self._pieces)
         piece = np.array(np.broadcast_arrays(values, *limits)).reshape(5, -1)
@@ -73,7 +74,7 @@ class Rmle:
         return np.asarray(firsts + np.array(list(pairwise(bounds))))
 
     def _add_gaussians(self, family: GaussianFamily, means: Floats, covars: Floats) -> Ints:
-        r, d = means.shape
+        (r, d), kind = means.shape, family.covariance_type
         spread = np.sqrt(variances(covars).mean(axis=0))
         # A plain gradient suits data of about unit spread, like the paper's. Other data gets its own unit.
         unit = np.where((spread > 0.3) & (spread < 10), 1.0, spread)
@@ -84,7 +85,7 @@ class Rmle:
         factors = np.linalg.cholesky(as_matrices(covars))[:, k, i]
         least = np.maximum(np.sqrt(family.min_covar), TUNING.least_deviation) * spread
         low = np.where(i == k, np.minimum(least[k], factors.min(axis=0)), -far[k])
-        shared = {"tied": np.s_[:1], "spherical": np.s_[..., :1]}.get(family.covariance_type, np.s_[:])
+        shared = np.s_[: 1 if kind == "tied" else r, : 1 if kind == "spherical" else len(i)]
         limits = [np.broadcast_to(limit, factors.shape)[shared] for limit in (low, far[k], unit[k], unit[k])]
         places[:, i, k] = self._add("c", factors[shared], *limits)
         return places
@@ -92,7 +93,7 @@ class Rmle:
     @property
     def log_belief(self) -> Floats:
         with np.errstate(divide="ignore"):
-            return np.log(self._filters[1])
+            return np.asarray(np.log(self._filters[1]))
 
     def carry_on(self, log_belief: Floats) -> None:
         posterior = np.exp(log_belief[: len(self._w)])

@@ -130,7 +130,7 @@ def learn(
     """Learn `rows`, which follow `n` others.
 
     `vectors` holds phi, its average and the average score; `limits` each parameter's bounds, unit and longest
-    step; `filters` the prediction filter u and the posterior; and ``w[state, parameter]`` the derivative of u.
+    step; `filters` the prediction filter u and the posterior. ``w[state, parameter]`` is u's derivative.
     """
     phi, mean_phi, mean_score = vectors[0], vectors[1], vectors[2]
     low, high, units, strides = limits[0], limits[1], limits[2], limits[3]

@@ -28,10 +28,17 @@ class Tuning:
     new_symbol_share: float = 1e-3
     # Samples' worth of the pooled variance in each state's; correlations shrink by this much per feature.
     shrinkage: float = 1.0
+    # The working model, which only assigns samples to states, shrinks more when there are many features.
+    # Otherwise its states narrow onto the last few utterances of bursty data, such as speech.
+    working_variance_pull: float = 4.0
+    working_correlation_pull: float = 16.0
 
     # With no start given, this many samples are held back to choose one, by this many passes of EM.
     min_warm_up: int = 500
     warm_up_per_state: int = 25
+    # Many features call for more, up to a point: a start chosen from a few utterances fits only those.
+    warm_up_per_mean: int = 12
+    long_warm_up: int = 2500
     warm_up_passes: int = 4
     # k-means sees at most this many samples per state, for this many rounds: it only has to start EM.
     cluster_rows_per_state: int = 200

@@ -33,7 +33,9 @@ class Stepwise:
         self.n_learned = n_learned or (0 if evidence is None else round(evidence.sum()))
         self._least_block = max(TUNING.min_block, TUNING.block_per_state * n_states)
         self._decay = TUNING.step_decay if rule.decay is None else rule.decay
-        self._size = rule.size or self._least_block ** (self._decay - 1)
+        # By default the memory, 1 / step, is a geometric blend of the model's size and the samples seen.
+        n_features = parameters["means"].shape[1] if "means" in parameters else 1
+        self._size = rule.size or (self._least_block * n_features) ** (self._decay - 1)
         self._least_step = rule.least_step
         self._shown = AVERAGE if (self._decay > 0 if rule.averaging is None else rule.averaging) else RECENT
 

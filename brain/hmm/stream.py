@@ -11,6 +11,7 @@ from brain.hmm.order import Growing
 from brain.hmm.rmle import Rmle
 from brain.hmm.settings import TUNING
 from brain.hmm.stepwise import Stepwise
+from brain.hmm.storage import nested, under
 
 
 class Learner(Protocol):
@@ -43,14 +44,6 @@ def _new_learner(recipe: Recipe, parameters: Parameters, evidence: Floats | None
     return kind(recipe, parameters, evidence)
 
 
-def nested(prefix: str, arrays: Parameters) -> Parameters:
-    return {f"{prefix}.{name}": array for name, array in arrays.items()}
-
-
-def under(prefix: str, arrays: Parameters) -> Parameters:
-    return {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
-
-
 class Stream:
     """Feeds a learner. If `given` lacks emissions, the first block is held back to choose a start.
 
@@ -76,7 +69,10 @@ class Stream:
             self._block = self.learner.block_length()
         else:
             n_states = seeding.count_states(self._recipe, self._given)
-            self._block = max(TUNING.min_warm_up * (n_states > 1), TUNING.warm_up_per_state * n_states)
+            self._block = TUNING.warm_up_per_state * n_states
+            if n_states > 1:
+                for_size = min(TUNING.warm_up_per_mean * n_states * self._rows.shape[1], TUNING.long_warm_up)
+                self._block = max(self._block, TUNING.min_warm_up, for_size)
         if self._block > len(self._rows):
             self._rows = np.empty((2 * self._block, self._rows.shape[1]))
             self._starts = np.zeros(2 * self._block, dtype=np.bool_)
@@ -84,6 +80,10 @@ class Stream:
     @property
     def n_seen(self) -> int:
         return self.n_waiting + (self.learner.n_learned if self.learner else 0)
+
+    def room(self) -> int:
+        """How many more samples complete the block."""
+        return max(self._block - self.n_waiting, 1)
 
     def waiting(self) -> tuple[Floats, Flags]:
         """The samples of the unfinished block."""

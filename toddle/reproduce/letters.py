@@ -1,0 +1,67 @@
+"""Cave and Neuwirth, whom section 3 cites: two states, given only English text, find vowels and consonants."""
+
+import re
+from pathlib import Path
+from pydoc_data.topics import topics
+from string import ascii_lowercase
+
+import numpy as np
+
+from brain.hmm.categorical import CategoricalHMM
+from protocols.errors import ToddleError
+from toddle.reproduce.experiment import Options, Report, new_figure
+
+ALPHABET = ascii_lowercase + "_"  # The last stands for the space between words.
+VOWELS = "aeiou_"
+LEAST_LETTERS = 2_000
+MOST_LETTERS = 1_000_000
+
+
+def _read(path: Path | None) -> str:
+    if path is None:
+        return "\n".join(topics.values())[:MOST_LETTERS]
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(MOST_LETTERS)
+    except OSError as error:
+        raise ToddleError(f"cannot read the text {path}: {error.strerror}") from error
+
+
+def run(options: Options) -> Report:
+    letters = re.sub("[^a-z]+", "_", _read(options.data).lower())
+    if len(letters) < LEAST_LETTERS:
+        raise ToddleError(
+            f"{options.data} holds {len(letters):,} letters; this needs {LEAST_LETTERS:,} or more"
+        )
+    X = np.array([ALPHABET.index(letter) for letter in letters])
+    seeds, figure = options.seeds(5), new_figure(10, 7)
+    rows = [["Vowels and the space", " ".join(VOWELS), "", ""]]
+    learners = {"RMLE, one pass": "rmle", "Default, one pass": "stepwise", "Batch EM": None}
+    for axes, (name, method) in zip(figure.subplots(3, sharey=True), learners.items(), strict=True):
+        models = [
+            CategoricalHMM(
+                2, n_features=len(ALPHABET), method=method or "stepwise", random_state=seed, tol=1.0
+            )
+            for seed in seeds
+        ]
+        best = max(
+            (model.partial_fit(X) if method else model.fit(X) for model in models), key=lambda m: m.score(X)
+        )
+        vowel, other = best.emissionprob_[np.argsort(-best.emissionprob_[:, ALPHABET.index("e")])]
+        found = [letter for letter, is_vowel in zip(ALPHABET, vowel > other, strict=True) if is_vowel]
+        n_agreed = len(ALPHABET) - len(set(found) ^ set(VOWELS))
+        rows.append(
+            [name, " ".join(found), f"{n_agreed} of {len(ALPHABET)}", f"{best.score(X) / len(X):.3f}"]
+        )
+        axes.bar(list(ALPHABET), vowel, -0.4, align="edge", label="the state that favours e")
+        axes.bar(list(ALPHABET), other, 0.4, align="edge", label="the other state")
+        axes.set(title=name, ylabel="probability")
+    figure.axes[0].legend()
+    source = options.data.name if options.data else "Python's own help"
+    return Report(
+        f"Two states on {len(X):,} letters of {source}, the likeliest of {len(seeds)} runs",
+        ["", "Letters likelier in the state that favours e", "Agree", "Log-likelihood a letter"],
+        rows,
+        ['The paper reports that the states "represented broad categories of letters". _ is the space.'],
+        figure,
+    )
