@@ -1,0 +1,26 @@
+"""The pretrained encoders: fetched and built once, then found in the user's cache."""
+
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_cache_path
+
+Sense = Literal["hearing", "sight"]
+
+# A change to a graph that moves its features needs a new name here.
+_BUILT: dict[Sense, str] = {"hearing": "whisper-tiny-1.onnx", "sight": "dinov2-small-1.onnx"}
+
+
+def prepare_encoders(folder: Path | None = None) -> dict[Sense, Path]:
+    """A ready-to-run ONNX file for each sense.
+
+    One that is not in the cache is built from the published weights: those in `folder`, or else the hub's.
+    """
+    paths = {sense: user_cache_path("toddle") / "encoders" / name for sense, name in _BUILT.items()}
+    for sense, path in paths.items():
+        if not path.is_file():
+            # Slow to import, and wanted only once in the life of an installation.
+            from toddle.weights.building import build_encoder
+
+            build_encoder(sense, folder, path)
+    return paths
