@@ -43,7 +43,9 @@ class Store:
                 self._database = self._database if writable else sqlite3.connect(":memory:")
                 self._database.executescript(f"BEGIN; {_SCHEMA}; PRAGMA user_version = {FORMAT}; COMMIT")
             if writable:
-                self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+                self._database.executescript(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
+                )
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -91,6 +93,12 @@ class Store:
             name: np.frombuffer(data, dtype).reshape(shape).copy()
             for name, (dtype, shape, data) in packed.items()
         }
+
+    def scrub(self) -> None:
+        """Empty the log, which still holds what was deleted. Free pages are zeroed as they are freed."""
+        if self.writable:
+            with self._naming_the_file():
+                self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         if self.writable:

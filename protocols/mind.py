@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from protocols.base import Id, Key, Message, Name, Probability, Seconds, Sense, Stamped
+from protocols.base import Id, Key, Message, Name, Probability, Seconds, Sense, Stamped, check_pcm
 
 
 class Matrix(msgspec.Struct, frozen=True):
@@ -43,6 +43,11 @@ class Utterance(Stamped, frozen=True, kw_only=True):
     pcm: bytes
     voiced_s: Seconds = 0.0
     """For how long it had a clear pitch."""
+    direction_deg: Annotated[float, Meta(ge=-90, le=90)] | None = None
+    """Where it came from, positive towards channel 0, the robot's left. None with one microphone."""
+
+    def __post_init__(self) -> None:
+        check_pcm(self.pcm)
 
 
 class Listening(Stamped, frozen=True, kw_only=True):
@@ -50,6 +55,8 @@ class Listening(Stamped, frozen=True, kw_only=True):
 
     quiet_since_s: Seconds
     """When the last sound ended; `t_s` while one goes on."""
+    level_db: Annotated[float, Meta(ge=-100, le=10)] = -100.0
+    """The loudest moment of the last block, relative to full scale."""
 
 
 class Sighting(Stamped, frozen=True, kw_only=True):
@@ -66,6 +73,14 @@ class Sighting(Stamped, frozen=True, kw_only=True):
     still: bool = False
 
 
+class Percept(Stamped, frozen=True, kw_only=True):
+    """The state of any further sense, such as touch or one of the user's own. It holds until the next."""
+
+    sense: Name
+    states: dict[Id, Probability]
+    """Posterior over the sense's own states, whose ids must last. Empty when it senses nothing."""
+
+
 class Taken(Stamped, frozen=True, kw_only=True):
     """The concepts worker has dealt with the utterance that has this `boot` and `t_s`."""
 
@@ -73,7 +88,7 @@ class Taken(Stamped, frozen=True, kw_only=True):
 class Thought(Stamped, frozen=True, kw_only=True):
     """What the concept HMM makes of the percept that has this `boot` and `t_s`."""
 
-    cause: Literal["heard", "seen"]
+    cause: Literal["heard", "seen", "sensed"]
     key: Key
     concept: Id | None
     beliefs: dict[Id, Probability]
@@ -109,6 +124,8 @@ class Revision(Message, frozen=True, kw_only=True):
     senses: dict[Sense, Regrouping]
     voices: dict[Id, bytes] = {}
     """The recording with which to say each concept's name, where that has changed. Empty: none."""
+    scrub: bool = False
+    """The user wants what this drops to leave no trace on the disk."""
 
 
 class Applied(Message, frozen=True, kw_only=True):
@@ -131,3 +148,9 @@ class Lesson(Stamped, frozen=True, kw_only=True):
     """What the thing was taken for before the lesson was learned."""
     concepts: Id = 0
     """How many concepts the brain now has."""
+    episode: Id | None = None
+    """What to name in an `Undo`."""
+    crop_jpeg: bytes = b""
+    """The picture that it took."""
+    pcm: bytes = b""
+    """The sound that it took, as mono int16 at 16 kHz."""

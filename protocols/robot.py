@@ -78,7 +78,25 @@ class Reward(Message, frozen=True, kw_only=True, tag="reward"):
     value: Annotated[float, Meta(ge=-1, le=1)]
 
 
-Signal = Hold | Mute | Arm | Impose | Reward
+class Stop(Message, frozen=True, kw_only=True, tag="stop"):
+    """The emergency stop. It never expires, and holds until it is released."""
+
+    on: bool
+
+
+class Pause(Message, frozen=True, kw_only=True, tag="pause"):
+    """The teacher pauses learning, or resumes it."""
+
+    on: bool
+
+
+class RewardMode(Message, frozen=True, kw_only=True, tag="reward mode"):
+    """The teacher lets the robot try untaught actions, or no longer."""
+
+    on: bool
+
+
+Signal = Hold | Mute | Arm | Stop | Pause | RewardMode | Impose | Reward
 
 
 class Instruction(Stamped, frozen=True, kw_only=True):
@@ -149,5 +167,13 @@ class Status(Stamped, frozen=True, kw_only=True):
     muted: bool
     armed: bool
     speaking: bool
+    stopped: bool = False
+    """The emergency stop is latched."""
+    paused: bool = False
+    """The brain is to learn nothing."""
+    reward_mode: bool = False
+    """The brain may try untaught actions."""
+    faults: dict[Name, str] = {}
+    """For each device that is not working, why."""
     actions: dict[Name, list[Name]] = {}
     """The actions that each of the body's effectors can do."""

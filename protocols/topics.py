@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from protocols import mind, robot
+from protocols import care, health, mind, robot
 from protocols.base import Message
 from protocols.errors import ToddleError
 
@@ -55,11 +55,19 @@ TOPICS = (
     Topic("utterance", mind.Utterance, "event", _BRAIN, _ALL, 8 * _MIB),
     Topic("listening", mind.Listening, "stream", _BRAIN, _ALL),
     Topic("sighting", mind.Sighting, "stream", _BRAIN, _ALL),
+    Topic("percept", mind.Percept, "stream", _BRAIN, _OFFBOARD),
     Topic("taken", mind.Taken, "event", _BRAIN, _OFFBOARD),
     Topic("thought", mind.Thought, "stream", _BRAIN, _ALL),
     Topic("revision", mind.Revision, "event", _BRAIN, _OFFBOARD, 32 * _MIB),
     Topic("applied", mind.Applied, "event", _BRAIN, _OFFBOARD),
-    Topic("lesson", mind.Lesson, "event", _BRAIN, _ALL),
+    Topic("lesson", mind.Lesson, "event", _BRAIN, _ALL, 2 * _MIB),
+    Topic("edit", care.Edit, "event", _TEACHER, _OFFBOARD),
+    Topic("edited", care.Edited, "event", _BRAIN, _OFFBOARD),
+    Topic("peek", care.Peek, "stream", _OFFBOARD, _OFFBOARD),
+    Topic("catalogue", care.Catalogue, "stream", _BRAIN, _OFFBOARD, 8 * _MIB),
+    Topic("keepsakes", care.Keepsakes, "stream", _BRAIN, _OFFBOARD, 2 * _MIB),
+    Topic("levels", care.Levels, "stream", _ASSOCIATOR, _OFFBOARD),
+    Topic("health", health.Health, "stream", _ALL, _OFFBOARD),
 )
 TOPIC_NAMED = {topic.name: topic for topic in TOPICS}
 TOPIC_OF = {topic.message: topic for topic in TOPICS}

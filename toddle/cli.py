@@ -6,13 +6,17 @@ Every command module is imported to print the help, so each imports what is heav
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
 from protocols.errors import ToddleError
 
-# Each is the function of that name in the module of that name under toddle.commands.
-COMMANDS = ("demo", "teach", "ask", "exam", "brain", "onboard")
+# Each is the function, or the group of subcommands, of that name in its module under toddle.commands.
+COMMANDS = (
+    *("demo", "run", "onboard", "brain", "monitor", "teach", "ask", "exam"),
+    *("concepts", "record", "replay", "pair", "doctor", "reproduce"),
+)
 
 # Our matrices are small and each worker is a process of its own: thread pools would only contend.
 _THREAD_LIMITS = (
@@ -37,8 +41,12 @@ def _toddle() -> None:
     """A robot brain that you teach as you teach a child. Start with `toddle demo`."""
 
 
-for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"toddle.commands.{_name}"), _name))
+for _name in (name for name in COMMANDS if find_spec(f"toddle.commands.{name}")):
+    _command = getattr(import_module(f"toddle.commands.{_name}"), _name)
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_name)
+    else:
+        app.command(_name)(_command)
 
 
 def main() -> None:

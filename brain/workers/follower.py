@@ -29,4 +29,6 @@ class Follower:
                 self._apply(message)
                 self._store.put("revision", 0, message.number)
             self._number = message.number
+            if message.scrub:
+                self._store.scrub()
         return [Applied(worker=self._worker, number=self._number)]

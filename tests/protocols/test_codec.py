@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from protocols import mind, robot
+from protocols import care, health, mind, robot
 from protocols.base import Message, Stamped
 from protocols.codec import VERSION, Codec, ProtocolError
 from protocols.errors import ToddleError
@@ -103,9 +103,10 @@ def test_a_robot_name_cannot_break_a_topic(name):
 
 
 def test_every_message_has_a_topic():
-    defined = {kind for module in (robot, mind) for kind in vars(module).values() if isinstance(kind, type)}
+    modules = (robot, mind, care, health)
+    defined = {kind for module in modules for kind in vars(module).values() if isinstance(kind, type)}
     messages = {kind for kind in defined if issubclass(kind, Message)} - {Message, Stamped}
-    assert messages - set(robot.Signal.__args__) == set(TOPIC_OF)
+    assert messages - {*robot.Signal.__args__, *care.Change.__args__} == set(TOPIC_OF)
 
 
 def test_no_topic_starts_with_another():

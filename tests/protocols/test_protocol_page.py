@@ -13,7 +13,7 @@ from msgspec import inspect
 from bus.address import ANY_FREE_PORT, DEFAULT_ADDRESS
 from bus.connection import Connection
 from bus.hub import Hub
-from protocols import control, mind, robot
+from protocols import care, control, health, mind, robot
 from protocols.base import Stamped
 from protocols.codec import Envelope
 from protocols.topics import TOPICS
@@ -23,7 +23,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text("utf-8")
 SECTIONS = dict(re.findall(r"^### (\w+)\n(.*?)(?=^#|\Z)", PAGE, re.MULTILINE | re.DOTALL))
 STRUCTS = [Envelope, Stamped] + [
     kind
-    for module in (control, robot, mind)
+    for module in (control, robot, mind, care, health)
     for kind in vars(module).values()
     if isinstance(kind, msgspec.StructMeta) and kind.__module__ == module.__name__
 ]
