@@ -1,4 +1,4 @@
-"""DINOv2 (Oquab et al. 2023), from a small RGB picture to its tokens."""
+"""DINOv2 (Oquab et al. 2023), from a small RGB picture to its class token."""
 
 import math
 from pathlib import Path
@@ -10,15 +10,14 @@ from safetensors.numpy import load_file
 
 from toddle.weights.graph import Affine, Graph, Layer, Weights
 
-SIDE_PX = 112
-
+# A quarter of the usual 224 px in area, and so in time.
+_SIDE_PX = 112
 # ImageNet's statistics, with which the model was trained.
 _MEAN = np.array([0.485, 0.456, 0.406])[:, None, None]
 _DEVIATION = np.array([0.229, 0.224, 0.225])[:, None, None]
 
 
 def build_dinov2(safetensors: Path) -> onnx.ModelProto:
-    """The class token comes first, then the patches row by row."""
     weights = load_file(safetensors)
 
     def affine(name: str) -> Affine:
@@ -40,7 +39,7 @@ def build_dinov2(safetensors: Path) -> onnx.ModelProto:
 
     kernels = weights["embeddings.patch_embeddings.projection.weight"]
     width, _, patch_px, _ = kernels.shape
-    side = SIDE_PX // patch_px
+    side = _SIDE_PX // patch_px
     table = weights["embeddings.position_embeddings"]
     offsets = _resized_positions(table[0, 1:], side) + weights["embeddings.patch_embeddings.projection.bias"]
 
@@ -49,15 +48,15 @@ def build_dinov2(safetensors: Path) -> onnx.ModelProto:
     patches = graph.op("Reshape", graph.op("Conv", pixels, kernels, strides=[patch_px] * 2), [1, width, -1])
     patches = graph.op("Add", graph.op("Transpose", patches, perm=[0, 2, 1]), offsets)
     tokens = graph.op("Concat", weights["embeddings.cls_token"] + table[:, :1], patches, axis=1)
-    layers = [
-        layer(f"encoder.layer.{index}") for index in range(sum(n.endswith("fc1.bias") for n in weights))
-    ]
-    tokens = graph.transformer(tokens, layers, affine("layernorm"), epsilon=1e-6)
-    return graph.model(("picture", [1, 3, SIDE_PX, SIDE_PX]), tokens, ("tokens", [1, 1 + side**2, width]))
+    depth = sum(name.endswith("fc1.bias") for name in weights)
+    layers = [layer(f"encoder.layer.{index}") for index in range(depth)]
+    token = graph.transformer(tokens, layers, affine("layernorm"), epsilon=1e-6, first_only=True)
+    vector = graph.op("Flatten", token)
+    return graph.model(("picture", [1, 3, _SIDE_PX, _SIDE_PX]), vector, ("description", [1, width]))
 
 
 def _resized_positions(table: Weights, side: int) -> Weights:
-    """OpenCV's bicubic is PyTorch's (a = -0.75, pixel centres, no antialiasing), which `transformers` uses."""
+    """OpenCV's bicubic is the one that `transformers` uses: a = -0.75, pixel centres, no antialiasing."""
     planes = table.T.reshape(table.shape[1], math.isqrt(len(table)), -1)
     resized = [cv2.resize(plane, (side, side), interpolation=cv2.INTER_CUBIC).ravel() for plane in planes]
     return np.array(resized, np.float32).T

@@ -12,9 +12,9 @@ from onnx import helper, numpy_helper
 Weights = NDArray[np.float32]
 Shape = Sequence[int | str]
 
-HEAD_SIZE = 64
-"""Every size of Whisper and of DINOv2 has attention heads this wide."""
-
+# In both Whisper and DINOv2.
+_HEAD_SIZE = 64
+# The domain of ONNX Runtime's own fused operators.
 _FUSED = "com.microsoft"
 _OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
 
@@ -66,23 +66,38 @@ class Graph:
     def gelu(self, values: str) -> str:
         return self.op("Gelu", values, domain=_FUSED)
 
-    def transformer(self, tokens: str, layers: Sequence[Layer], last_norm: Affine, epsilon: float) -> str:
-        """From tokens [1, N, D] to tokens [1, N, D]."""
+    def transformer(
+        self,
+        tokens: str,
+        layers: Sequence[Layer],
+        last_norm: Affine,
+        epsilon: float,
+        first_only: bool = False,
+    ) -> str:
+        """From tokens [1, N, D] to the same, or to the first alone, which spares most of the last layer."""
 
         def normalised(values: str, norm: Affine) -> str:
             return self.op("LayerNormalization", values, norm.weight, norm.bias, epsilon=epsilon)
 
         for layer in layers:
-            attended = self._attention(normalised(tokens, layer.attention_norm), layer)
-            tokens = self.op("Add", tokens, self._linear(attended, layer.attention_out))
+            asking = context = normalised(tokens, layer.attention_norm)
+            if first_only and layer is layers[-1]:
+                asking, tokens = (self.op("Slice", every, [0], [1], [1]) for every in (asking, tokens))
+            tokens = self.op("Add", tokens, self._attention(asking, context, layer))
             wide = self.gelu(self._linear(normalised(tokens, layer.perceptron_norm), layer.widen))
             tokens = self.op("Add", tokens, self._linear(wide, layer.narrow))
         return normalised(tokens, last_norm)
 
-    def _attention(self, tokens: str, layer: Layer) -> str:
-        projections = [self._linear(tokens, part) for part in (layer.query, layer.key, layer.value)]
-        heads = len(layer.query.bias) // HEAD_SIZE
-        return self.op("MultiHeadAttention", *projections, num_heads=heads, domain=_FUSED)
+    def _attention(self, asking: str, context: str, layer: Layer) -> str:
+        attended = self.op(
+            "MultiHeadAttention",
+            self._linear(asking, layer.query),
+            self._linear(context, layer.key),
+            self._linear(context, layer.value),
+            num_heads=len(layer.query.bias) // _HEAD_SIZE,
+            domain=_FUSED,
+        )
+        return self._linear(attended, layer.attention_out)
 
     def _linear(self, values: str, linear: Affine) -> str:
         return self.op("Add", self.op("MatMul", values, linear.weight), linear.bias)

@@ -11,13 +11,13 @@ from toddle.weights.graph import Affine, Graph, Layer, Weights
 
 _WINDOW, _HOP = 400, 160
 _BINS = _WINDOW // 2 + 1
-# 10 s at 50 frames a second: the longest utterance that hearing can be set to take. One more holds padding.
-_POSITIONS = 550
+# 12 s at 50 frames a second: the longest utterance that hearing can be set to take, with its padding.
+_POSITIONS = 600
 
 
 def build_whisper(exported: Path) -> onnx.ModelProto:
     """Take the weights of an exported encoder, whose graph is fixed at 30 s, into one of any length."""
-    weights = _named_weights(onnx.load(exported))
+    weights = named_weights(onnx.load(exported))
 
     def affine(name: str) -> Affine:
         return Affine(weights[f"{name}.weight"], weights[f"{name}.bias"])
@@ -43,12 +43,13 @@ def build_whisper(exported: Path) -> onnx.ModelProto:
     table = weights["embed_positions.weight"][:_POSITIONS]
     positions = graph.op("Slice", table, [0], graph.op("Shape", sound, start=2))
     tokens = graph.op("Add", graph.op("Transpose", sound, perm=[0, 2, 1]), positions)
-    layers = [layer(f"layers.{index}") for index in range(sum(n.endswith("fc1.bias") for n in weights))]
+    depth = sum(name.endswith("fc1.bias") for name in weights)
+    layers = [layer(f"layers.{index}") for index in range(depth)]
     frames = graph.transformer(tokens, layers, affine("layer_norm"), epsilon=1e-5)
     return graph.model(("samples", [1, "n"]), frames, ("frames", [1, "T", width]))
 
 
-def _named_weights(model: onnx.ModelProto) -> dict[str, Weights]:
+def named_weights(model: onnx.ModelProto) -> dict[str, Weights]:
     """The exporter numbered the matrices that it transposed, but their operators kept the layers' names."""
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     for node in model.graph.node:
@@ -58,7 +59,7 @@ def _named_weights(model: onnx.ModelProto) -> dict[str, Weights]:
 
 
 def _log_mel(graph: Graph, samples: str, bands: int) -> str:
-    """[1, n] to [1, bands, n // 160]. The Fourier transform is a convolution, which beats the STFT operator."""
+    """[1, n] to [1, bands, n // 160]. The windowed Fourier transform is written as a convolution."""
     times = np.arange(_WINDOW) * 2 * np.pi / _WINDOW
     angles = np.arange(_BINS)[:, None, None] * times
     waves = np.concatenate((np.cos(angles), np.sin(angles))) * np.sin(times / 2) ** 2
