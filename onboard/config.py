@@ -53,6 +53,8 @@ class RobotConfig(_Section, frozen=True, kw_only=True):
     hub: str = DEFAULT_ADDRESS
     echo_s: Annotated[float, Meta(ge=0, le=10)] = 0.3
     """How long the robot's voice outlasts its playback: the sound card's delay and a room's echo."""
+    hold_s: Annotated[float, Meta(ge=1, le=3600)] = 30.0
+    """A teach or ask key lets go after this long, unless it is pressed anew. Longer than any one lesson."""
     camera: FileCameraConfig | None = None
     microphone: FileMicrophoneConfig | None = None
     speaker: FileSpeakerConfig | None = None

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Self
 
@@ -15,6 +16,7 @@ from onboard.robot import Robot
 from protocols.base import Message
 
 _STATUS_INTERVAL_S = 0.2
+_WATCH_INTERVAL_S = 0.025
 
 log = logging.getLogger("toddle.onboard")
 
@@ -52,18 +54,25 @@ class Daemon:
             speaker=speaker,
             body=body,
             echo_s=config.echo_s,
+            hold_s=config.hold_s,
         )
-        self._status = Every(_STATUS_INTERVAL_S, self.robot.report)
+        self._members: Counter[str] = Counter()
+        self._timers = [Every(_STATUS_INTERVAL_S, self.robot.report), Every(_WATCH_INTERVAL_S, self._watch)]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._status.cancel()
+        for timer in self._timers:
+            timer.cancel()
         try:
             self.robot.rest()
         finally:
             self.connection.close()
+
+    def _watch(self) -> None:
+        before, self._members = self._members, Counter(self.connection.members)
+        self.robot.watch(abandoned=bool(before - self._members))
 
     async def sense(self, sensors: Iterable[Sensor]) -> None:
         """Run the sensors until all have ended, or one fails."""

@@ -22,6 +22,9 @@ class Intake(Protocol):
     def feel(self, t_s: float, values: Mapping[str, float]) -> None:
         """From touch sensors: all of them at once."""
 
+    def fault(self, device: str, why: str) -> None:
+        """Why a device is not working, and the fix. Empty once it works again."""
+
     def signal(self, t_s: float, signal: Signal) -> object:
         """From a teacher's keys or buttons on the robot itself."""
 

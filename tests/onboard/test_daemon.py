@@ -1,12 +1,16 @@
+import asyncio
+
 import pytest
 
 from bus.address import ANY_FREE_PORT
+from bus.connection import Connection
 from bus.hub import Hub
 from onboard.clock import MonotonicClock
 from onboard.config import RobotConfig
 from onboard.daemon import Daemon
 from onboard.drivers.simulated import SimulatedBody
-from tests.wire import RawClient, on_loop
+from protocols.robot import Cue, Hold, Instruction
+from tests.wire import Heard, RawClient, on_loop, until
 
 
 class BrokenSensor:
@@ -34,3 +38,20 @@ async def test_a_client_written_from_the_protocol_page_drives_the_robot_and_a_cr
             assert body.doing == {"body": "left"}
             await daemon.sense([BrokenSensor()])
         assert body.doing == {}
+
+
+@on_loop
+async def test_a_held_key_lets_go_when_its_sender_leaves():
+    cues = Heard()
+    with (
+        Hub(ANY_FREE_PORT) as hub,
+        Connection(hub.address, role="watcher", name="w", hears=[Cue], on_message=cues) as watcher,
+        Daemon(RobotConfig(hub=hub.address), MonotonicClock(), speaker=None, body=None) as daemon,
+    ):
+        with Connection(hub.address, role="teacher", name="t") as teacher:
+            await asyncio.gather(
+                teacher.joined(["onboard"]), watcher.joined(), daemon.connection.joined("tw")
+            )
+            hold = Instruction(boot=daemon.robot.boot, t_s=0, expires_s=99, signal=Hold(key="teach"))
+            assert await teacher.command(hold) == "done"
+        await until(lambda: [cue.signal.key for cue in cues] == ["teach", ""])

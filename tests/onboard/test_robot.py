@@ -2,7 +2,22 @@ import pytest
 
 from onboard.drivers.simulated import SimulatedBody, SimulatedSpeaker
 from onboard.robot import Robot
-from protocols.robot import Action, Arm, Audio, Cue, Frame, Hold, Impose, Instruction, Mute, Performed, Status
+from protocols.robot import (
+    Action,
+    Arm,
+    Audio,
+    Cue,
+    Frame,
+    Hold,
+    Impose,
+    Instruction,
+    Mute,
+    Pause,
+    Performed,
+    RewardMode,
+    Status,
+    Stop,
+)
 from tests.wire import Heard
 
 SECOND = bytes(32_000)
@@ -15,7 +30,9 @@ class Rig:
         self.sent = Heard()
         self.speaker = SimulatedSpeaker()
         self.body = SimulatedBody({"body": ["left"]})
-        self.robot = Robot(7, self, self.sent.append, speaker=self.speaker, body=self.body, echo_s=0.3)
+        self.robot = Robot(
+            7, self, self.sent.append, speaker=self.speaker, body=self.body, echo_s=0.3, hold_s=30.0
+        )
 
     def now_s(self):
         return self.t_s
@@ -124,3 +141,36 @@ def test_an_action_that_cannot_be_right_does_nothing(rig, changes, outcome):
 def test_an_expired_signal_is_not_obeyed(rig):
     assert rig.tell(Arm(on=True), expires_s=9.0) == "expired"
     assert rig.act() == "unarmed"
+
+
+def test_a_stop_is_obeyed_whatever_its_stamp_and_only_a_fresh_release_ends_it(rig):
+    rig.tell(Arm(on=True))
+    rig.act()
+    assert rig.robot.obey(Instruction(boot=8, t_s=0.0, expires_s=0.0, signal=Stop(on=True))) == "done"
+    assert rig.sent.of(Status)[-1].stopped
+    assert rig.tell(Stop(on=False), expires_s=9.0) == "expired"
+    rig.tell(Arm(on=True))
+    assert "done" not in (rig.act(), rig.tell(Impose(name="left")))
+    assert rig.body.doing == {}
+    rig.tell(Stop(on=False))
+    assert rig.body.doing == {}
+    assert rig.act() == "done"
+
+
+def test_switches_and_faults_are_reported(rig):
+    rig.tell(Pause(on=True))
+    rig.tell(RewardMode(on=True))
+    rig.robot.fault("camera", "unplugged")
+    status = rig.sent.of(Status)[-1]
+    assert (status.paused, status.reward_mode, status.faults) == (True, True, {"camera": "unplugged"})
+    rig.robot.fault("camera", "")
+    assert rig.sent.of(Status)[-1].faults == {}
+
+
+def test_a_held_key_lets_go_in_time_unless_it_is_pressed_anew(rig):
+    rig.tell(Hold(key="teach"))
+    rig.t_s = 30.0
+    rig.tell(Hold(key="teach"))
+    for rig.t_s, key in [(59.0, "teach"), (60.0, "")]:
+        rig.robot.watch(abandoned=False)
+        assert rig.sent.of(Status)[-1].key == key
