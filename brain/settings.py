@@ -7,13 +7,14 @@ import msgspec
 
 from brain.concepts.settings import ConceptSettings
 from brain.sail.settings import SailSettings
-from brain.senses.settings import HearingSettings, SightSettings
+from brain.senses.settings import HearingSettings, SightSettings, TouchSettings
 from protocols.errors import ToddleError
 
 
 class Settings(msgspec.Struct, frozen=True):
     hearing: HearingSettings = HearingSettings()
     sight: SightSettings = SightSettings()
+    touch: TouchSettings = TouchSettings()
     concepts: ConceptSettings = ConceptSettings()
     sail: SailSettings = SailSettings()
 

@@ -96,7 +96,14 @@ class RewardMode(Message, frozen=True, kw_only=True, tag="reward mode"):
     on: bool
 
 
-Signal = Hold | Mute | Arm | Stop | Pause | RewardMode | Impose | Reward
+class Press(Message, frozen=True, kw_only=True, tag="press"):
+    """The teacher presses a touch sensor from afar, or lets go with 0. It holds until then."""
+
+    name: Name
+    value: Value
+
+
+Signal = Hold | Mute | Arm | Stop | Pause | RewardMode | Press | Impose | Reward
 
 
 class Instruction(Stamped, frozen=True, kw_only=True):
@@ -109,7 +116,10 @@ class Instruction(Stamped, frozen=True, kw_only=True):
     @property
     def lane(self) -> tuple[type, str]:
         """What one sender's commands are ordered within."""
-        return type(self.signal), self.signal.effector if isinstance(self.signal, Impose) else ""
+        match self.signal:
+            case Impose(effector=within) | Press(name=within):
+                return type(self.signal), within
+        return type(self.signal), ""
 
 
 class Cue(Stamped, frozen=True, kw_only=True):
@@ -140,7 +150,9 @@ class Action(Stamped, frozen=True, kw_only=True):
 
 
 Command = Action | Instruction
-Outcome = Literal["done", "expired", "wrong boot", "superseded", "muted", "unarmed", "unable"]
+Outcome = Literal[
+    "done", "expired", "wrong boot", "superseded", "muted", "unarmed", "stopped", "blocked", "unable"
+]
 
 
 class Ack(Message, frozen=True, kw_only=True):

@@ -54,7 +54,7 @@ def ask(runner: Runner, showings: Iterable[Showing]) -> Answer:
             action = message.name
         elif isinstance(message, Thought) and message.cause == "heard":
             heard.append(message.beliefs)
-        elif isinstance(message, Thought):
+        elif isinstance(message, Thought) and message.cause == "seen":
             seen[picture_at[message.t_s]] = message
     return Answer(
         _mean(heard), _mean([thought.beliefs for thought in seen.values() if thought.present]), action

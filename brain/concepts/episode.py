@@ -1,4 +1,4 @@
-"""Episodes: a word, and what was in view while it was said."""
+"""Episodes: a word, and what was sensed while it was said."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ class Showing(NamedTuple):
     utterance: Utterance
     sightings: list[Sighting]
     """Distinct views of the thing. Empty if nothing was in view."""
+    sensed: dict[str, int]
+    """The state of each further sense that had one."""
 
 
 class Episode(msgspec.Struct):
@@ -21,8 +23,16 @@ class Episode(msgspec.Struct):
     word: int | None = None
     """Its word state."""
     concept: int | None = None
-    """None if nothing was in view, or if what was in view has no name."""
+    """None if no thing was there, or if the thing has no name."""
     views: dict[int, int | None] = {}
     """The view state of each of its view samples. Only views of a concept have one."""
+    sensed: dict[str, int] = {}
     weight: int = 1
     """The showings that it stands for: itself, and like ones that were evicted."""
+    bond: int | None = None
+    """Shared by episodes whose concepts a user merged."""
+
+    @property
+    def shelf(self) -> tuple[str, int | None]:
+        """Episodes are filed under their concept or, if they have none, their word."""
+        return ("word", self.word) if self.concept is None else ("concept", self.concept)

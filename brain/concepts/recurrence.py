@@ -3,12 +3,16 @@
 from collections import deque
 
 import numpy as np
+from numpy.typing import NDArray
 
 from brain.concepts.episode import Showing
 from brain.concepts.settings import ConceptSettings
 
-_OVERHEARD = 100
+_OVERHEARD = 300
 _MEMORY_S = 600.0
+# The pair must make up this share of all hearings of the word, and of all that was heard with the thing.
+_SHARE_OF_WORD, _SHARE_OF_THING = 0.7, 0.5
+_LOOSELY = 0.75  # Two single takes are less alike than a take and their mean.
 
 
 class Recurrence:
@@ -18,31 +22,44 @@ class Recurrence:
         self._settings = settings
         self._overheard: deque[Showing] = deque(maxlen=_OVERHEARD)
 
-    def lessons(self, showing: Showing) -> list[Showing]:
-        """The showings that this one confirms, itself included."""
-        utterance = showing.utterance
-        if utterance.voiced_s < self._settings.least_voiced_s:
+    def lessons(self, showing: Showing, *, familiar: bool) -> list[Showing]:
+        """The showings that this one confirms, itself included. A familiar pair needs no confirming."""
+        if showing.utterance.voiced_s < self._settings.least_voiced_s:
             return []
+        if familiar:
+            return [showing]
         self._overheard.append(showing)
-        while self._overheard[0].utterance.t_s < utterance.t_s - _MEMORY_S:
+        while self._overheard[0].utterance.t_s < showing.utterance.t_s - _MEMORY_S:
             self._overheard.popleft()
-        word = utterance.summary.array[0]
-        same_word = [
-            other
-            for other in self._overheard
-            if other.utterance.summary.array[0] @ word > self._settings.recurring_word
-        ]
-        together = [other for other in same_word if self._same_thing(showing, other)]
-        if len(together) < self._settings.recurrences or 2 * len(together) <= len(same_word):
+        if not showing.sightings:
             return []
-        for confirmed in together:
-            self._overheard.remove(confirmed)
-        return together
-
-    def _same_thing(self, one: Showing, other: Showing) -> bool:
-        return any(
-            np.sum((a.summary.array - b.summary.array) ** 2) < self._settings.recurring_sight
-            for a in one.sightings
-            for b in other.sightings
-            if a.summary and b.summary
+        words = np.array([other.utterance.summary.array[0] for other in self._overheard])
+        same_thing = self._with_latest_thing()
+        mean = words[same_thing & (words @ words[-1] > _LOOSELY * self._settings.recurring_word)].sum(axis=0)
+        same_word = words @ mean > self._settings.recurring_word * np.linalg.norm(mean)
+        together = same_word & same_thing
+        least = max(
+            self._settings.recurrences, _SHARE_OF_WORD * same_word.sum(), _SHARE_OF_THING * same_thing.sum()
         )
+        if together.sum() < least:
+            return []
+        confirmed = [other for other, chosen in zip(self._overheard, together, strict=True) if chosen]
+        for other in confirmed:
+            self._overheard.remove(other)
+        return confirmed
+
+    def _with_latest_thing(self) -> NDArray[np.bool_]:
+        """Which showings had the same thing in view: one near the latest, or near one that is."""
+        owners, views = [], []
+        for index, other in enumerate(self._overheard):
+            for sighting in other.sightings:
+                if sighting.summary:
+                    owners.append(index)
+                    views.append(sighting.summary.array[0])
+        matrix, owner = np.array(views), np.array(owners)
+        lengths = (matrix * matrix).sum(axis=1)
+        near = owner == len(self._overheard) - 1
+        for _ in range(2):
+            distances = lengths[:, None] + lengths[near] - 2 * matrix @ matrix[near].T
+            near = distances.min(axis=1) < self._settings.recurring_sight
+        return np.isin(np.arange(len(self._overheard)), owner[near])

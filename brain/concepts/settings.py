@@ -23,11 +23,11 @@ class ConceptSettings(msgspec.Struct, frozen=True):
     """Sights whose variance exceeds this have no more in common than things picked at random."""
     same_view: Positive = 0.04
     """Views closer than this, in squared distance, share a state."""
-    recurrences: Count = 3
+    recurrences: Count = 4
     """Hands-free, how often a word and a thing must meet before they make a lesson."""
-    recurring_word: Fraction = 0.72
-    """Hands-free, the cosine above which two utterances count as the same word."""
-    recurring_sight: Positive = 0.6
+    recurring_word: Fraction = 0.76
+    """Hands-free, the cosine with their mean above which utterances count as the same word."""
+    recurring_sight: Positive = 0.5
     """Hands-free, the squared distance below which two sights count as the same thing."""
     least_voiced_s: Annotated[float, Meta(ge=0, le=1)] = 0.08
     """Hands-free, a sound with less clear pitch than this is not speech."""

@@ -7,13 +7,16 @@ import numpy as np
 from brain.concepts.episode import Showing
 from brain.concepts.settings import ConceptSettings
 from protocols.base import Sense
-from protocols.mind import Listening, Sighting, Utterance
+from protocols.mind import Listening, Percept, Sighting, Utterance
+from protocols.robot import Cue, Impose
 
 # No showing reaches further than this from its utterance, and none waits longer for a sense.
 _REACH_S = 10.0
 _SIGHTINGS = 1000
+_FURTHER_SENSES = 32
 _BEFORE_S, _AFTER_S = 0.25, 0.05
 _SLOW_CAMERA_S = 1.0
+_COMMAND_S = 0.3
 # In squared distance: a thing that is being turned moves less from frame to frame; a new thing, more.
 _SAME_THING = 0.3
 _MOST_PHOTOGRAPHS, _MOST_VIDEO_VIEWS = 16, 6
@@ -36,13 +39,22 @@ class WorkingMemory:
         self._spoken_s: deque[float] = deque(maxlen=100)
         self._complete_s: dict[Sense, float] = {"hearing": 0.0, "sight": 0.0}
         self._now_s = 0.0
+        self._sensed: dict[str, deque[Percept]] = {}
+        self._imposed_s: deque[float] = deque(maxlen=100)
 
     def holds(self, utterance: Utterance) -> bool:
         return any(waiting.t_s == utterance.t_s for waiting in self._waiting)
 
-    def add(self, percept: Utterance | Sighting | Listening) -> None:
+    def add(self, percept: Utterance | Sighting | Listening | Percept | Cue) -> None:
         self._now_s = max(self._now_s, percept.t_s)
-        if isinstance(percept, Sighting):
+        if isinstance(percept, Cue):
+            if isinstance(percept.signal, Impose):
+                self._imposed_s.append(percept.t_s)
+        elif isinstance(percept, Percept):
+            known = percept.sense in self._sensed or len(self._sensed) < _FURTHER_SENSES
+            if known and percept.sense not in self._complete_s:
+                self._sensed.setdefault(percept.sense, deque(maxlen=_SIGHTINGS)).append(percept)
+        elif isinstance(percept, Sighting):
             self._sightings.append(percept)
             self._complete_s["sight"] = percept.t_s
         elif isinstance(percept, Utterance):
@@ -71,7 +83,12 @@ class WorkingMemory:
         seen = [sighting for sighting in self._sightings if sighting.t_s > utterance.t_s - _REACH_S]
         during = self._during(utterance, seen)
         if not during:
-            return Showing(utterance, [])
+            sensed = self._states_during(utterance)
+            if sensed and patient and self._complete_s["hearing"] < utterance.end_s + _COMMAND_S:
+                return None
+            # Touch that goes with a command is its context, not a thing that the word names.
+            commanded = any(utterance.t_s <= t_s <= utterance.end_s + _COMMAND_S for t_s in self._imposed_s)
+            return Showing(utterance, [], {} if commanded else sensed)
         hold = during
         if utterance.key == "teach":
             first, last = during[0], during[-1]
@@ -88,7 +105,17 @@ class WorkingMemory:
                 if patient and not (sight_is_done and hearing_is_done):
                     return None
                 hold = list(range(first, last + 1))
-        return Showing(utterance, self._distinct_views(utterance, seen, during, hold))
+        views = self._distinct_views(utterance, seen, during, hold)
+        return Showing(utterance, views, self._states_during(utterance))
+
+    def _states_during(self, utterance: Utterance) -> dict[str, int]:
+        """What each further sense was sure of in the middle of the utterance."""
+        middle_s, states = (utterance.t_s + utterance.end_s) / 2, {}
+        for sense, percepts in self._sensed.items():
+            current = next((percept.states for percept in reversed(percepts) if percept.t_s <= middle_s), {})
+            if max(current.values(), default=0) > 0.5:
+                states[sense] = max(current, key=current.__getitem__)
+        return states
 
     def _during(self, utterance: Utterance, seen: list[Sighting]) -> list[int]:
         so_far = [i for i, sighting in enumerate(seen) if sighting.t_s <= utterance.end_s + _AFTER_S]

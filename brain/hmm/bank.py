@@ -1,7 +1,7 @@
 """A growing bank of left-to-right Gaussian HMMs, all scored in one matrix product.
 
-A path may skip a state, and may start late or end early at a cost, as when a word is clipped. Before and after
-it lies clutter: frames that belong to no model, each at a cost that the caller gives.
+A path may skip a state, and may start late or end early at a cost, as when a word is clipped. Before and
+after it lies clutter: frames that belong to no model, each at a cost that the caller gives.
 Each state's variances are shrunk towards those of the whole bank, so one example makes a usable model.
 """
 

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brain.jit import kernel
-from brain.senses.attention import Focus
+from brain.senses.subject import SQUARE, Focus
 
 _SIDE = 48
 _MARGIN = 0.05
 _HUES, _LIGHTS = 7, 4
 _ORIENTATIONS = 8
 _ASPECTS = np.linspace(-1.2, 1.2, 5)
-_SQUARE = np.ones((3, 3), np.uint8)
 # Colour tells one thing from another, shape one kind from another. Together they put unrelated things
 # about as far apart as unrelated words.
 _COLOUR_WEIGHT, _GRADIENT_WEIGHT, _OUTLINE_WEIGHT, _TEXTURE_WEIGHT, _ASPECT_WEIGHT = 0.9, 1.1, 0.7, 1.0, 0.2
@@ -36,7 +35,7 @@ def describe(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.float32]:
     region = crop(picture, focus)
     whole_mask = cv2.resize(focus.mask * np.uint8(255), picture.shape[1::-1])
     mask = np.asarray(_standard(crop(np.asarray(whole_mask, np.uint8), focus)) / np.float32(255), np.float32)
-    inside = np.asarray(cv2.erode(mask, _SQUARE) + 0.05 * mask, np.float32)
+    inside = np.asarray(cv2.erode(mask, SQUARE) + 0.05 * mask, np.float32)
     pixels = _standard(region)
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY).astype(np.float32)
     outline = np.asarray(cv2.GaussianBlur(mask, (5, 5), 1), np.float32)
@@ -44,7 +43,7 @@ def describe(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.float32]:
     aspect = math.log(region.shape[1] / region.shape[0])
     parts = (
         (_COLOUR_WEIGHT, _colours(pixels, inside)),
-        (_GRADIENT_WEIGHT, _mirrored(gradients(grey, np.asarray(cv2.dilate(mask, _SQUARE), np.float32), 6))),
+        (_GRADIENT_WEIGHT, _mirrored(gradients(grey, np.asarray(cv2.dilate(mask, SQUARE), np.float32), 6))),
         (_OUTLINE_WEIGHT, _mirrored(gradients(outline, np.ones_like(outline), 4))),
         (_TEXTURE_WEIGHT, np.concatenate((_texture(grey, inside, 1, 4.0), _texture(coarse, inside, 3, 6.0)))),
         (_ASPECT_WEIGHT, np.exp(-4 * (aspect - _ASPECTS) ** 2)),

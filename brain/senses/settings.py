@@ -23,6 +23,10 @@ class HearingSettings(msgspec.Struct, frozen=True):
     """A sound this much weaker than the word beside it is breath, echo or someone else."""
     masking_s: Annotated[float, Meta(ge=0, le=10)] = 0.6
     """For how long after a word that holds."""
+    microphones_apart_m: Annotated[float, Meta(ge=0.01, le=1)] = 0.18
+    """A human head's width."""
+    head_between: bool = True
+    """Sound takes the long way round a head or a body. False for two microphones in the open."""
     sound_states: Count = 16
     """States of the ergodic sound HMM: about one for each broad class of speech sound."""
     frames_per_state: Annotated[float, Meta(ge=1, le=20)] = 3.0
@@ -48,3 +52,10 @@ class SightSettings(msgspec.Struct, frozen=True):
     """Before it has watched any video, how sure a newborn is that a thing stays from frame to frame."""
     unknown_spread: Positive = 1.3
     """A view further than this from a thing's views, relative to their spread, is not that thing."""
+
+
+class TouchSettings(msgspec.Struct, frozen=True):
+    spread: Positive = 0.15
+    """Of each reading within one state. Switches read 0 or 1, and joints -1 to 1."""
+    most_states: Count = 256
+    """Past this, the least visited state makes way."""

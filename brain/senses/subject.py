@@ -1,5 +1,8 @@
 """Finds the subject of a picture: what stands out from its edges."""
 
+import math
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +12,43 @@ from brain.jit import kernel
 # Shadows and uneven light change lightness far more than hue.
 _LAB_WEIGHTS = np.array([0.3, 1.0, 1.0], np.float32)
 _EDGE_PATCH = 4
+_MOST_PARTS = 6
+SQUARE = np.ones((3, 3), np.uint8)
+
+Mask = NDArray[np.uint8]
+
+
+class Focus(NamedTuple):
+    """One connected part of a picture."""
+
+    mask: Mask
+    """1 on the thing, at the working size."""
+    box: tuple[float, float, float, float]
+    """Left, top, right and bottom as fractions of the frame."""
+
+    @property
+    def prominence(self) -> float:
+        """Its area, discounted away from the middle of the frame."""
+        left, top, right, bottom = self.box
+        off_centre = ((left + right - 1) / 2) ** 2 + ((top + bottom - 1) / 2) ** 2
+        return cv2.countNonZero(self.mask) * math.exp(-6 * off_centre)
+
+
+def parts_of(mask: Mask, least_area: float) -> list[Focus]:
+    """The largest connected parts of a mask, with their holes filled."""
+    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, SQUARE)
+    outlines = sorted(
+        cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea
+    )
+    height, width = mask.shape
+    parts = []
+    for outline in outlines[-_MOST_PARTS:]:
+        if cv2.contourArea(outline) >= least_area * mask.size:
+            filled = np.zeros_like(mask)
+            cv2.drawContours(filled, [outline], 0, 1, cv2.FILLED)
+            x, y, across, down = cv2.boundingRect(outline)
+            parts.append(Focus(filled, (x / width, y / height, (x + across) / width, (y + down) / height)))
+    return parts
 
 
 def colours_of(picture: NDArray[np.uint8]) -> NDArray[np.float32]:

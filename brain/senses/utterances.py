@@ -44,6 +44,8 @@ class UtteranceDetector:
         self._peak_db = SILENCE_DB
         self._quiet_hops = 0
         self._voice_db, self._voice_end = SILENCE_DB, 0
+        self.level_db = SILENCE_DB
+        """The loudest moment of the last block."""
 
     @property
     def sounding(self) -> bool:
@@ -57,7 +59,9 @@ class UtteranceDetector:
         """The utterances that have ended by the end of these samples."""
         self._samples = np.concatenate((self._samples, samples), dtype=np.float32)
         clips = []
-        for hop in self._meter.measure(self._samples[len(self._open) * HOP :]).tolist():
+        hops = self._meter.measure(self._samples[len(self._open) * HOP :]).tolist()
+        self.level_db = max((hop[LEVEL] for hop in hops), default=self.level_db)
+        for hop in hops:
             audible = hop[LEVEL] > hop[FLOOR] + self._settings.above_floor_db
             if not (audible or self._open):
                 self._discard(1)

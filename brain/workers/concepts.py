@@ -1,66 +1,74 @@
-"""The concepts worker: it says what each percept means, and learns from words and things that go together."""
+"""The concepts worker: it says what each percept means, and learns from words and things together."""
 
 from collections import deque
 from typing import ClassVar
 
+from msgspec.structs import replace
+
+from brain.concepts.archive import Archive
 from brain.concepts.episode import Showing
-from brain.concepts.memory import EpisodeMemory
 from brain.concepts.recurrence import Recurrence
+from brain.concepts.regrouper import Regrouper
+from brain.concepts.thoughts import Thinker
 from brain.concepts.working_memory import WorkingMemory
 from brain.folder import BrainFolder
 from brain.workers.leader import Leader
 from protocols.base import Message
-from protocols.mind import Applied, Lesson, Listening, Sighting, Taken, Thought, Utterance
+from protocols.care import Catalogue, Edit, Edited, Peek
+from protocols.mind import Applied, Lesson, Listening, Percept, Sighting, Taken, Utterance
+from protocols.robot import Cue, Status
 from protocols.runner import SenseLost, Tick
 
-# Hearing holds fewer than this for resending, so no utterance comes back once it is forgotten here.
-_REMEMBERED_UTTERANCES = 128
-
-
-def _winner(beliefs: dict[int, float]) -> int | None:
-    return next((concept for concept, belief in beliefs.items() if belief > 0.5), None)
+# Senders hold fewer than this for resending, so nothing comes back once it is forgotten here.
+_REMEMBERED_IDS = 128
+_FROZEN = "the brain is frozen"
 
 
 class ConceptsWorker:
-    takes: ClassVar[tuple[type[Message], ...]] = (Utterance, Listening, Sighting, Applied, Tick, SenseLost)
+    takes: ClassVar[tuple[type[Message], ...]] = (
+        *(Utterance, Listening, Sighting, Percept, Cue, Status),
+        *(Applied, Edit, Peek, Tick, SenseLost),
+    )
 
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._settings = folder.settings.concepts
         self._store = folder.store("concepts", writable=learning)
-        self._memory = EpisodeMemory(self._settings, self._store)
-        self._model = self._memory.model
+        self._archive = Archive(self._store)
+        self._regrouper = Regrouper(self._settings, self._archive) if learning else None
+        self._thinker = Thinker(self._archive.model)
         self._leader = Leader(self._store)
-        self._taken = deque(
-            self._store.get("taken", 0, list[tuple[int, float]]) or (), _REMEMBERED_UTTERANCES
-        )
+        self._taken = deque(self._store.get("taken", 0, list[tuple[int, float]]) or (), _REMEMBERED_IDS)
+        self._edits = deque(self._store.get("edits", 0, list[tuple[int, int]]) or (), _REMEMBERED_IDS)
         self._past_boots: deque[int] = deque(maxlen=16)
         self._boot: int | None = None
         self._working = WorkingMemory(self._settings)
         self._recurrence = Recurrence(self._settings)
-        self._last_seen: tuple[dict[int, float], int, dict[int, float]] = ({}, 0, {})
+        self._paused = False
 
     def handle(self, message: Message) -> list[Message]:
         match message:
-            case Tick():
-                return self._leader.overdue(message.now_s)
-            case Applied():
-                return self._leader.acknowledge(message)
-            case SenseLost():
-                self._working.lose(message.sense)
-                return self._close_episodes()
             case Utterance() if (
                 message.boot,
                 message.t_s,
             ) in self._taken or message.boot in self._past_boots:
                 return [Taken(boot=message.boot, t_s=message.t_s)]
-            case Utterance() | Sighting() | Listening() if message.boot not in self._past_boots:
-                out = self._follow_boot(message.boot)
-                if isinstance(message, Utterance) and self._working.holds(message):
-                    return out
-                self._working.add(message)
-                if not isinstance(message, Listening):
-                    out.append(self._think(message))
-                return out + self._close_episodes()
+            case Listening() | Sighting() | Utterance() | Percept() | Cue():
+                return [] if message.boot in self._past_boots else self._perceive(message)
+            case Tick():
+                return self._leader.overdue(message.now_s)
+            case Applied():
+                return self._leader.acknowledge(message)
+            case Status():
+                self._paused = message.paused
+            case SenseLost():
+                self._working.lose(message.sense)
+                return self._close_episodes()
+            case Edit():
+                return self._edit(message)
+            case Peek(concept=None):
+                return [Catalogue(revision=self._leader.latest, cards=self._archive.cards())]
+            case Peek(concept=int(concept)):
+                return [self._archive.keepsakes(concept)]
         return []
 
     def close(self) -> None:
@@ -68,50 +76,28 @@ class ConceptsWorker:
             self._leader.tidy()
         self._store.close()
 
+    def _perceive(self, percept: Listening | Sighting | Utterance | Percept | Cue) -> list[Message]:
+        out = self._follow_boot(percept.boot)
+        if isinstance(percept, Utterance) and self._working.holds(percept):
+            return out
+        self._working.add(percept)
+        if isinstance(percept, Sighting | Utterance | Percept):
+            out.append(self._thinker.think(percept))
+        return out + self._close_episodes()
+
     def _follow_boot(self, boot: int) -> list[Message]:
         """Times from different boots do not compare, so what the last one left open closes now."""
-        if self._boot in (None, boot):
-            self._boot = boot
-            return []
-        self._working.lose("hearing")
-        self._working.lose("sight")
-        out = self._close_episodes()
-        self._past_boots.append(self._boot or 0)
+        out = []
+        if self._boot is not None and self._boot != boot:
+            self._working.lose("hearing")
+            self._working.lose("sight")
+            out = self._close_episodes()
+            self._past_boots.append(self._boot)
+            self._working, self._recurrence = WorkingMemory(self._settings), Recurrence(self._settings)
+            self._archive.model.reset_sequence()
+            self._thinker.reconsider()
         self._boot = boot
-        self._working, self._recurrence = WorkingMemory(self._settings), Recurrence(self._settings)
-        self._model.reset_sequence()
-        self._last_seen = ({}, 0, {})
         return out
-
-    def _think(self, percept: Utterance | Sighting) -> Thought:
-        if isinstance(percept, Utterance):
-            beliefs = self._model.beliefs("hearing", percept.states)
-            phrase = sum(p for word, p in percept.states.items() if not self._model.is_name(word))
-            return Thought(
-                boot=percept.boot,
-                t_s=percept.t_s,
-                cause="heard",
-                key=percept.key,
-                concept=_winner(beliefs),
-                beliefs=beliefs,
-                prompt=phrase > 0.5,
-            )
-        if self._last_seen[:2] != (percept.states, self._leader.latest):
-            self._last_seen = (
-                percept.states,
-                self._leader.latest,
-                self._model.beliefs("sight", percept.states),
-            )
-        beliefs = self._last_seen[2]
-        return Thought(
-            boot=percept.boot,
-            t_s=percept.t_s,
-            cause="seen",
-            key=percept.key,
-            concept=_winner(beliefs),
-            beliefs=beliefs,
-            present=percept.summary is not None or sum(beliefs.values()) > 0.5,
-        )
 
     def _close_episodes(self) -> list[Message]:
         out: list[Message] = []
@@ -120,37 +106,61 @@ class ConceptsWorker:
             self._taken.append((utterance.boot, utterance.t_s))
             if utterance.key == "teach":
                 out.append(self._learn(showing))
-            elif utterance.key == "" and self._store.writable:
-                out += [self._learn(confirmed) for confirmed in self._recurrence.lessons(showing)]
+            elif utterance.key == "" and self._regrouper and not self._paused:
+                confirmed = self._recurrence.lessons(showing, familiar=self._thinker.is_familiar(showing))
+                out += [self._learn(lesson) for lesson in confirmed]
             out.append(Taken(boot=utterance.boot, t_s=utterance.t_s))
         return out
 
     def _learn(self, showing: Showing) -> Message:
         """The revision that the showing makes. Its lesson is reported once every follower has it."""
-        utterance, model = showing.utterance, self._model
-        heard = _winner(model.beliefs("hearing", utterance.states))
-        seen = _winner(model.beliefs("sight", showing.sightings[0].states)) if showing.sightings else None
-
-        def lesson(*, learned: bool, why: str, concept: int | None = None) -> Lesson:
-            return Lesson(
-                boot=utterance.boot,
-                t_s=utterance.t_s,
-                learned=learned,
-                why=why,
-                concept=concept,
-                heard=heard,
-                seen=seen,
-                concepts=len(model.concepts),
-            )
-
-        if not self._store.writable:
-            return lesson(learned=False, why="the brain is frozen")
+        utterance, model = showing.utterance, self._archive.model
+        heard, seen = self._thinker.taken_for(showing)
+        lesson = Lesson(
+            boot=utterance.boot,
+            t_s=utterance.t_s,
+            learned=False,
+            heard=heard,
+            seen=seen,
+            concepts=len(model.concepts),
+            crop_jpeg=showing.sightings[0].crop_jpeg if showing.sightings else b"",
+            pcm=utterance.pcm,
+        )
+        if self._regrouper is None or self._paused:
+            return replace(lesson, why="learning is paused" if self._regrouper else _FROZEN)
         with self._store.transaction():
-            revision, concept = self._memory.learn(showing, self._leader.latest + 1)
+            revision, episode, concept = self._regrouper.learn(showing, self._leader.latest + 1)
             why = "the word names no one thing" if showing.sightings else "nothing was in view"
             if concept is not None:
                 model.advance(concept)
                 why = ""
             self._store.put("taken", 0, list(self._taken))
-            self._leader.record(revision, lesson(learned=True, why=why, concept=concept))
+            self._leader.record(
+                revision,
+                replace(
+                    lesson,
+                    learned=True,
+                    why=why,
+                    concept=concept,
+                    concepts=len(model.concepts),
+                    episode=episode,
+                ),
+            )
+        self._thinker.reconsider()
         return revision
+
+    def _edit(self, edit: Edit) -> list[Message]:
+        done = Edited(id=edit.id, done=True)
+        if number := dict(self._edits).get(edit.id):
+            return self._leader.once_confirmed(number, done)
+        if self._regrouper is None:
+            return [Edited(id=edit.id, done=False, why=_FROZEN)]
+        if objection := self._regrouper.objection(edit.change):
+            return [Edited(id=edit.id, done=False, why=objection)]
+        with self._store.transaction():
+            revision = self._regrouper.edit(edit.change, self._leader.latest + 1)
+            self._edits.append((edit.id, revision.number))
+            self._store.put("edits", 0, list(self._edits))
+            self._leader.record(revision, done)
+        self._thinker.reconsider()
+        return [revision]

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from brain.folder import BrainFolder
+from brain.senses.direction import Ears
 from brain.senses.mfcc import cepstral_frames, summarise
 from brain.senses.utterances import Clip, UtteranceDetector
 from brain.senses.words import WordModels
@@ -32,6 +33,7 @@ class HearingWorker:
         self._follower = Follower("hearing", self._store, self._apply)
         self._detector = UtteranceDetector(self._settings)
         self._boot, self._start_s, self._end_s, self._quiet_since_s = -1, 0.0, 0.0, 0.0
+        self._ears = Ears(self._settings)
         self._held: deque[tuple[float, float, Key]] = deque(maxlen=2000)
         self._untaken: dict[tuple[int, float], tuple[Utterance, float | None]] = {}
         UtteranceDetector(self._settings).feed(np.zeros(0, np.float32))  # Compiles before the first word.
@@ -68,7 +70,7 @@ class HearingWorker:
                 self._held.clear()
                 self._quiet_since_s = audio.t_s
             self._boot, self._start_s = audio.boot, audio.t_s
-            self._detector = UtteranceDetector(self._settings)
+            self._detector, self._ears = UtteranceDetector(self._settings), Ears(self._settings)
         self._end_s = audio.end_s
         if audio.playback:
             self._start_s = audio.end_s
@@ -76,13 +78,18 @@ class HearingWorker:
             if audio.key:
                 self._held.append((audio.t_s, audio.end_s, audio.key))
             samples = np.frombuffer(audio.pcm, "<i2").reshape(-1, audio.channels)
+            self._ears.feed(samples)
             mono = samples @ np.full(audio.channels, 1 / 32768 / audio.channels, np.float32)
             # Stamps and samples drift apart over hours, so the stream's start follows the newest stamp.
             self._start_s = audio.t_s - self._detector.samples_fed / AUDIO_RATE_HZ
             out += self._percepts(self._detector.feed(mono))
         if self._detector.sounding or audio.playback:
             self._quiet_since_s = audio.end_s
-        return [*out, Listening(boot=audio.boot, t_s=audio.end_s, quiet_since_s=self._quiet_since_s)]
+        level_db = min(self._detector.level_db, 10.0)
+        mark = Listening(
+            boot=audio.boot, t_s=audio.end_s, quiet_since_s=self._quiet_since_s, level_db=level_db
+        )
+        return [*out, mark]
 
     def _percepts(self, clips: list[Clip]) -> list[Message]:
         utterances: list[Message] = []
@@ -100,6 +107,7 @@ class HearingWorker:
                 frames=Matrix.of(frames),
                 pcm=(clip.samples * (_CLIP_PEAK / np.abs(clip.samples).max())).astype("<i2").tobytes(),
                 voiced_s=clip.voiced_s,
+                direction_deg=self._ears.direction_deg(clip.start, clip.start + len(clip.samples)),
             )
             utterances.append(utterance)
             self._untaken[self._boot, t_s] = utterance, None

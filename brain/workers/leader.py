@@ -3,7 +3,7 @@
 from brain.store import Store
 from protocols.base import Message
 from protocols.errors import ToddleError
-from protocols.mind import Applied, Lesson, Revision
+from protocols.mind import Applied, Revision
 
 FOLLOWERS = ("hearing", "sight", "associator")
 _RESEND_S = 1.0
@@ -17,17 +17,24 @@ class Leader:
         self._confirmed = self.latest = store.get("revision", 0, int) or 0
         self._confirmed -= len(self._unconfirmed)
         self._applied = dict.fromkeys(FOLLOWERS, self._confirmed)
-        self._lessons: dict[int, Lesson] = {}
+        self._reports: dict[int, Message] = {}
         self._deletable: list[int] = []
         self._waiting_since_s: float | None = None
 
-    def record(self, revision: Revision, lesson: Lesson) -> None:
-        """Call within the transaction that made the revision."""
+    def record(self, revision: Revision, report: Message) -> None:
+        """Call within the transaction that made the revision. The report is released once it is confirmed."""
         self.latest = revision.number
-        self._unconfirmed[revision.number], self._lessons[revision.number] = revision, lesson
+        self._unconfirmed[revision.number], self._reports[revision.number] = revision, report
         self._store.put("unconfirmed", revision.number, revision)
         self._store.put("revision", 0, revision.number)
         self.tidy()
+
+    def once_confirmed(self, number: int, report: Message) -> list[Message]:
+        """A report on an earlier revision: now if that is confirmed, else from `acknowledge`."""
+        if number <= self._confirmed:
+            return [report]
+        self._reports[number] = report
+        return []
 
     def tidy(self) -> None:
         """Drop confirmed revisions from the disk, in a transaction that is happening anyway."""
@@ -35,7 +42,7 @@ class Leader:
             self._store.delete("unconfirmed", self._deletable.pop())
 
     def acknowledge(self, applied: Applied) -> list[Message]:
-        """The lessons that are now safe with every worker."""
+        """The reports of what is now safe with every worker."""
         if applied.worker not in self._applied or not self._store.writable:
             return []
         if not self._confirmed <= applied.number <= self.latest:
@@ -44,15 +51,18 @@ class Leader:
                 f"and concepts at {self.latest}. Restore the whole folder from one backup"
             )
         self._applied[applied.worker] = applied.number
-        lessons: list[Message] = []
+        reports: list[Message] = []
         while self._confirmed < min(self._applied.values()):
             self._confirmed += 1
             self._waiting_since_s = None
-            del self._unconfirmed[self._confirmed]
             self._deletable.append(self._confirmed)
-            if lesson := self._lessons.pop(self._confirmed, None):
-                lessons.append(lesson)
-        return lessons
+            if self._unconfirmed.pop(self._confirmed).scrub:
+                with self._store.transaction():
+                    self.tidy()
+                self._store.scrub()
+            if report := self._reports.pop(self._confirmed, None):
+                reports.append(report)
+        return reports
 
     def overdue(self, now_s: float) -> list[Message]:
         """The revisions to send again, if nothing has been confirmed for a while."""

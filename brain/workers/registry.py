@@ -9,6 +9,7 @@ from brain.workers.base import Worker
 _CLASSES = {
     "hearing": "HearingWorker",
     "sight": "SightWorker",
+    "touch": "TouchWorker",
     "concepts": "ConceptsWorker",
     "associator": "AssociatorWorker",
 }

@@ -1,5 +1,6 @@
 """The sight worker: frames in, sightings out."""
 
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import cv2
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 
 from brain.folder import BrainFolder
 from brain.senses.appearance import crop, describe
-from brain.senses.attention import Attention, Focus, looks_the_same, working_picture
-from brain.senses.subject import colours_of, contrast_with_edges
+from brain.senses.attention import Attention, looks_the_same, working_picture
+from brain.senses.depth import rough_disparity
+from brain.senses.subject import Focus, colours_of, contrast_with_edges
 from brain.senses.views import ViewModel
 from brain.workers.follower import Follower
 from protocols.base import Message
@@ -118,7 +120,9 @@ class SightWorker:
         elif last and looks_the_same(small, last.small):
             return last
         else:
-            focus = self._attention.follow(small, frame.t_s, held=bool(frame.key))
+            focus = self._attention.follow(
+                small, frame.t_s, held=bool(frame.key), nearness=partial(_nearness, frame, picture)
+            )
         if focus is None:
             return _Look(frame, small)
         return _Look(frame, small, Matrix.of(describe(picture, focus)), focus.box, _thumbnail(picture, focus))
@@ -141,6 +145,18 @@ def _compile() -> None:
     picture = np.zeros((16, 16, 3), np.uint8)
     contrast_with_edges(colours_of(picture))
     describe(picture, Focus(np.ones((16, 16), np.uint8), (0.0, 0.0, 1.0, 1.0)))
+
+
+def _nearness(frame: Frame, left: NDArray[np.uint8]) -> NDArray[np.float32] | None:
+    """The disparity of a stereo pair. Attention asks for it only when it has a choice to make."""
+    if not frame.right_jpeg:
+        return None
+    right = cv2.imdecode(np.frombuffer(frame.right_jpeg, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_2)
+    if right is None:
+        return None
+    return rough_disparity(
+        np.asarray(cv2.cvtColor(left, cv2.COLOR_BGR2GRAY), np.uint8), np.asarray(right, np.uint8)
+    )
 
 
 def _within(picture: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
