@@ -17,7 +17,7 @@ from brain.hmm.settings import TUNING
 from brain.hmm.tables import TableTally, most_probable_rows
 from brain.jit import kernel
 
-_CODE_LENGTH = 32
+_CODE_LENGTH = 24
 _ROWS_TO_SEED = 20_000
 _SYMBOLS_PER_SAMPLE = 8
 
@@ -76,7 +76,12 @@ def _by_company(symbols: Ints, frequencies: Floats, rng: np.random.Generator) ->
     # A rare symbol's company is mostly chance, so it is drawn toward the average.
     company /= np.bincount(symbols.ravel(), minlength=len(frequencies))[:, None] + 10.0
     company[-1] = 0.0
-    return np.asarray(company[symbols].sum(axis=1))
+    described = company[symbols].sum(axis=1)
+    # If symbols tend to recur, states last a while, and a row's neighbours tell of its state too.
+    recurrence = (own[1:] * own[:-1]).sum(axis=1)
+    if len(own) > 1 and recurrence.sum() > 3 * np.linalg.norm(recurrence):
+        described = sum(0.75 ** abs(lag) * np.roll(described, lag, axis=0) for lag in range(-4, 5))
+    return np.asarray(described)
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,9 @@ class CategoricalFamily:
     @property
     def letters(self) -> dict[str, str]:
         return {"e": "emissionprob"}
+
+    def warm_up(self, n_states: int, n_columns: int) -> tuple[int, int]:
+        return TUNING.long_warm_up, TUNING.categorical_warm_up_passes
 
     def checked(self, given: Parameters, n_states: int) -> Parameters:
         if "emissionprob" not in given:
@@ -127,6 +135,9 @@ class CategoricalFamily:
         blur = frequencies * rng.uniform(0.2, 1.0, counts.shape) * (counts.sum(axis=1, keepdims=True) + 1)
         tables = np.split(counts + blur / rows.shape[1], bounds[1:], axis=1)[:-1]
         return joined([table / table.sum(axis=1, keepdims=True) for table in tables])
+
+    def suspects(self, parameters: Parameters) -> Ints:
+        return np.argsort((parameters["emissionprob"] ** 2).sum(axis=1))
 
     def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
         return [self._widened(self.seed(rows, 2, None, rng), state["alphabets"])]
@@ -175,6 +186,8 @@ class CategoricalEmissions:
     def _use(self, parameters: Parameters) -> None:
         self._alphabets = parameters["alphabets"]
         self._bounds = bounds_of(self._alphabets)
+        self.n_per_state = int(self._bounds[-1])
+        self.least_block = self.n_per_state // _SYMBOLS_PER_SAMPLE
         self._table = to_tiles(parameters["emissionprob"])
         self._log_table = zeros(*self._table.shape)
         self._take_logs()
@@ -182,10 +195,6 @@ class CategoricalEmissions:
     def _take_logs(self) -> None:
         with np.errstate(divide="ignore"):
             np.log(self._table, out=self._log_table)
-
-    @property
-    def least_block(self) -> int:
-        return int(self._bounds[-1]) // _SYMBOLS_PER_SAMPLE
 
     def emit(self, rows: Floats, out: Floats) -> None:
         _density(rows, self._bounds, self._log_table, self._padding, out)

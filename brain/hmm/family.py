@@ -23,6 +23,10 @@ class Emissions(Protocol):
     def least_block(self) -> int:
         """The fewest samples that are worth the cost of an update."""
 
+    @property
+    def n_per_state(self) -> int:
+        """The numbers that describe one state."""
+
     def emit(self, rows: Floats, out: Floats) -> None:
         """Write log-densities to the first rows of ``out[sample, lane]``."""
 
@@ -61,11 +65,17 @@ class Family(Protocol):
     def letters(self) -> dict[str, str]:
         """The parameter that each letter of `params` and `init_params` stands for."""
 
+    def warm_up(self, n_states: int, n_columns: int) -> tuple[int, int]:
+        """How many samples to choose a start from, and with how many passes of EM."""
+
     def checked(self, given: Parameters, n_states: int) -> Parameters:
         """Those of the family's parameters that are in `given`, validated and in their standard shapes."""
 
     def seed(self, rows: Floats, n_states: int, labels: Ints | None, rng: np.random.Generator) -> Parameters:
         """A start for EM. `labels`, if any, are a first guess of each row's state."""
+
+    def suspects(self, parameters: Parameters) -> Ints:
+        """The states broad enough that they may straddle two clusters, the broadest first."""
 
     def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
         """Ways to make two states of the one `state`, which explains `rows`."""

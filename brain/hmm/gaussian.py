@@ -129,7 +129,7 @@ class GaussianHMM(BaseHMM):
             raise ValueError(f"{n_states} states do not make a grid in {len(low)} dimensions")
         cell = (high - low) / side
         means = low + cell * (np.indices([side] * len(low)).reshape(len(low), -1).T + 0.5)
-        covars = self._family().from_variances(np.tile((cell / 2) ** 2, (n_states, 1)))
+        covars = self._family().from_variances(np.tile((TUNING.grid_deviation * cell) ** 2, (n_states, 1)))
         self._forget()
         self._set(**seeding.with_chain(recipe, {"means": means, "covars": covars}))
         return self

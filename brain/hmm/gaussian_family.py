@@ -52,6 +52,10 @@ class GaussianFamily:
     def is_full(self) -> bool:
         return self.covariance_type in ("full", "tied")
 
+    def warm_up(self, n_states: int, n_columns: int) -> tuple[int, int]:
+        for_size = min(TUNING.warm_up_per_mean * n_states * n_columns, TUNING.long_warm_up)
+        return max(for_size, TUNING.min_warm_up), TUNING.warm_up_passes
+
     def checked(self, given: Parameters, n_states: int) -> Parameters:
         checked: Parameters = {}
         if (means := given.get("means")) is not None:
@@ -122,6 +126,11 @@ class GaussianFamily:
         variance = np.tile(np.where(variance > 0, variance, 1.0) * reach**2, (n_states, 1))
         return {"means": centre + reach * means, "covars": self.from_variances(variance)}
 
+    def suspects(self, parameters: Parameters) -> Ints:
+        variance = variances(parameters["covars"])
+        breadth = (variance / np.sort(variance, axis=0)[(len(variance) - 1) // 2]).max(axis=1)
+        return np.argsort(-breadth)[: np.count_nonzero(breadth > TUNING.suspect_variance)]
+
     def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
         side_by_side = self.seed(rows, 2, None, rng)
         if self.covariance_type == "tied":
@@ -164,6 +173,7 @@ class GaussianEmissions:
         self._pairs = np.array(
             np.nonzero(np.tri(d)) if self._is_full else [range(d), range(d)], dtype=np.int64
         )
+        self.n_per_state = d + self._pairs.shape[1]
         kind = family.covariance_type
         self._choices = ("m" in learned, "c" in learned, kind == "tied", kind == "spherical")
         self._padding = np.where(np.arange(padded(r)) < r, 0.0, -np.inf)

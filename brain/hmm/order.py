@@ -1,41 +1,21 @@
-"""Finds the number of states while learning: `n_components="auto"`.
-
-A state is born when several samples are strangers to every state. Now and then a few splits and merges are
-tried on a window of recent samples, and kept if they improve the Bayesian information criterion. States that
-the window does not show are left alone, until they are all but forgotten and retire.
-"""
-
-from collections.abc import Iterator
-from typing import NamedTuple
+"""Learners that rearrange their states, which no small step can do."""
 
 import numpy as np
 
 from brain.hmm.family import Parameters, Recipe
-from brain.hmm.inference import Chain, log_densities
-from brain.hmm.lanes import Flags, Floats, Ints
+from brain.hmm.inference import log_densities
+from brain.hmm.lanes import Flags, Floats
 from brain.hmm.settings import TUNING
 from brain.hmm.stepwise import Stepwise
+from brain.hmm.window import Change, Review, best, descended, penalty, smoothed
 
 
-class _Trial(NamedTuple):
-    """A model of the window. State k stems from the learner's state ``parents[k]``."""
-
-    parameters: Parameters
-    parents: Ints
-    beliefs: Floats
-    merit: float
-
-
-class Growing:
-    """A `Stepwise` learner whose states come and go."""
+class _Rearranging:
+    """A `Stepwise` learner, and a window of its latest samples."""
 
     def __init__(self, recipe: Recipe, parameters: Parameters, evidence: Floats | None = None) -> None:
         self._recipe = recipe
         self._inner = Stepwise(recipe, parameters, evidence)
-        self._ids = parameters.get("state_ids", np.arange(len(parameters["startprob"]))).copy()
-        next_id = int(parameters.get("next_id", self._ids.max() + 1))
-        # The next state's id, and the samples learned at the last change and at the last review.
-        self._counters = np.array([next_id, self.n_learned, self.n_learned])
         self._rows = parameters.get("window", np.empty((0, 0)))
         self._starts = parameters.get("window_starts", np.empty(0, dtype=np.bool_))
 
@@ -54,12 +34,46 @@ class Growing:
     def carry_on(self, log_belief: Floats) -> None:
         self._inner.carry_on(log_belief)
 
+    def _window_size(self) -> int:
+        return max(TUNING.window, TUNING.window_per_state * self._inner.chain.n_states)
+
+    def _remember(self, rows: Floats, starts: Flags, size: int) -> None:
+        self._rows = np.vstack([self._rows.reshape(-1, rows.shape[1]), rows])[-size:]
+        self._starts = np.append(self._starts, starts)[-size:]
+        self._starts[0] = True
+
+    def _make(self, change: Change) -> None:
+        belief = np.exp(self.log_belief[change.parents]) + TUNING.least_new_move
+        self._inner = Stepwise(self._recipe, change.parameters, change.evidence, self._rows, self.n_learned)
+        self.carry_on(np.log(belief / belief.sum()))
+
+    def origin(self) -> Parameters:
+        return self._inner.origin() | {"window": self._rows, "window_starts": self._starts}
+
+
+class Growing(_Rearranging):
+    """Finds the number of states: `n_components="auto"`.
+
+    A state is born when several samples are strangers to every state. Now and then a few splits and merges
+    are tried, and the best is made if it improves the window's Bayesian information criterion. A state that
+    is all but forgotten retires.
+    """
+
+    def __init__(self, recipe: Recipe, parameters: Parameters, evidence: Floats | None = None) -> None:
+        super().__init__(recipe, parameters, evidence)
+        self._ids = parameters.get("state_ids", np.arange(len(parameters["startprob"]))).copy()
+        self._next_id = int(parameters.get("next_id", self._ids.max() + 1))
+        self._clock = np.array([self.n_learned] * 2)  # The samples learned at the last change, and review.
+
     def block_length(self) -> int:
         return min(self._inner.block_length(), TUNING.longest_growing_block)
 
     def learn(self, rows: Floats, starts: Flags, has_start: bool) -> None:
         rows = self._inner.emissions.screen(rows)
-        self.remember(rows, starts)
+        for_emissions = min(
+            TUNING.window_per_parameter * self._inner.emissions.n_per_state, TUNING.long_window
+        )
+        self._remember(rows, starts, max(self._window_size(), for_emissions))
         is_strange = self._inner.emissions.strangers(rows)
         if len(self._ids) < self._recipe.max_states and is_strange.any():
             if is_strange.sum() >= TUNING.birth_samples and self._give_birth(rows[is_strange]):
@@ -68,162 +82,135 @@ class Growing:
             if is_strange.sum() < TUNING.birth_samples:
                 rows = np.where(is_strange[:, None], np.nan, rows)
         self._inner.learn_screened(rows, starts, has_start)
-        _, changed_at, reviewed_at = self._counters
-        pause = min(TUNING.review_pause * (self.n_learned - changed_at), TUNING.longest_pause)
-        if self.n_learned - reviewed_at >= max(pause, min(self.n_learned / 4, TUNING.window / 8)):
+        since_change, since_review = self.n_learned - self._clock
+        pause = min(TUNING.review_pause * since_change, TUNING.longest_pause)
+        if since_review >= max(pause, min(self.n_learned / 4, TUNING.window / 8)):
             self.review()
-
-    def remember(self, rows: Floats, starts: Flags) -> None:
-        size = max(TUNING.window, TUNING.window_per_state * len(self._ids))
-        self._rows = np.vstack([self._rows.reshape(-1, rows.shape[1]), rows])[-size:]
-        self._starts = np.append(self._starts, starts)[-size:]
-        self._starts[0] = True
 
     def review(self, n_trials: int = TUNING.trials) -> bool:
         """Make the best change that can be found, if any. Returns whether there was one."""
-        self._counters[2] = self.n_learned
-        old, evidence = self._inner.parameters(), self._inner.evidence()
-        counts = self._beliefs(old)[1].sum(axis=0)
-        is_shown = counts >= min(TUNING.retire_weight, counts.max())
-        if (is_spent := ~is_shown & (evidence < TUNING.retire_weight)).any():
-            kept = np.flatnonzero(~is_spent)
-            self._become(self._descended(old, kept), kept, evidence[kept])
-            return True
-        shown = np.flatnonzero(is_shown)
-        present = self._tried(self._descended(old, shown), shown)
-        # The window may speak for a state if it shows many samples of it, or most that there ever were.
-        is_judged = counts >= np.minimum(TUNING.judged_samples, evidence / 2)
-        trials = [*self._merges(present, n_trials, is_judged, evidence), *self._splits(present, n_trials)]
-        best = max(trials, key=lambda trial: trial.merit, default=present)
-        if best.merit <= present.merit:
-            return False
-        self._adopt(best, old, evidence, np.flatnonzero(~is_shown), is_judged)
-        return True
-
-    def _beliefs(self, parameters: Parameters) -> tuple[float, Floats]:
-        r = len(parameters["startprob"])
-        emit = self._recipe.family.emissions(parameters, "").emit
-        return Chain(np.full(r, 1 / r), parameters["transmat"]).smooth(emit, self._rows, self._starts)
-
-    def _penalty(self, parameters: Parameters) -> float:
-        n_free = len(parameters["startprob"]) ** 2 + self._recipe.family.n_free(parameters)
-        return float(0.5 * n_free * np.log(len(self._rows)))
-
-    def _tried(self, parameters: Parameters, parents: Ints, beliefs: Floats | None = None) -> _Trial:
-        learner = Stepwise(self._recipe, parameters, rows=self._rows)
-        if beliefs is not None:
-            learner.imitate(self._rows, beliefs)
-        learner.rehearse(self._rows, self._starts, TUNING.trial_passes)
-        parameters = learner.parameters()
-        log_likelihood, beliefs = self._beliefs(parameters)
-        return _Trial(parameters, parents, beliefs, log_likelihood - self._penalty(parameters))
-
-    def _descended(self, parameters: Parameters, parents: Ints) -> Parameters:
-        """Copies of the states `parents`. Twins share what led to their parent."""
-        shares = 1 / np.bincount(parents)[parents]
-        moves = parameters["transmat"][np.ix_(parents, parents)] * shares + TUNING.least_new_move
-        start = parameters["startprob"][parents] * shares + TUNING.least_new_move
-        chain = {"startprob": start / start.sum(), "transmat": moves / moves.sum(axis=1, keepdims=True)}
-        return (
-            parameters
-            | chain
-            | {name: parameters[name][parents] for name in self._recipe.family.letters.values()}
-        )
-
-    def _splits(self, present: _Trial, n_trials: int) -> Iterator[_Trial]:
-        if len(self._ids) >= self._recipe.max_states:
-            return
-        family, r = self._recipe.family, len(present.parents)
-        rng = np.random.default_rng(self._counters)
-        labels = present.beliefs.argmax(axis=1)
-        counts = np.bincount(labels, minlength=r)
-        for state in np.argsort(-counts * rng.random(r))[:n_trials]:
-            if counts[state] < 2 * TUNING.birth_samples:
-                continue
-            twins = np.append(np.arange(r), state)
-            parent = self._descended(present.parameters, np.array([state]))
-            for halves in family.splits(parent, self._rows[labels == state], rng):
-                start = self._descended(present.parameters, twins)
-                for name in family.letters.values():
-                    start[name][[state, r]] = halves[name]
-                yield self._tried(start, present.parents[twins])
-
-    def _merges(self, present: _Trial, n_trials: int, is_judged: Flags, evidence: Floats) -> Iterator[_Trial]:
-        r = len(present.parents)
-        emit = self._recipe.family.emissions(present.parameters, "").emit
-        claims = log_densities(emit, self._rows, r)
-        claims = np.exp(np.maximum(claims, -1e300) - np.maximum(claims.max(axis=1, keepdims=True), -1e300))
-        shared = present.beliefs.T @ claims / (present.beliefs.sum(axis=0)[:, None] + 1e-9)
-        judged = is_judged[present.parents]
-        pairs = [(i, j) for i in range(r) for j in range(i) if judged[i] and judged[j]]
-        for pair in sorted(pairs, key=lambda pair: -shared[pair] - shared[pair[::-1]])[:n_trials]:
-            gone, heir = sorted(pair, key=lambda state: evidence[present.parents[state]])
-            kept = np.delete(np.arange(r), gone)
-            beliefs = present.beliefs.copy()
-            beliefs[:, heir] += beliefs[:, gone]
-            trial = self._tried(
-                self._descended(present.parameters, kept), present.parents[kept], beliefs[:, kept]
-            )
+        self._clock[1] = self.n_learned
+        review = Review(self._recipe, self._inner, self._rows, self._starts)
+        present = review.present
+        trials = [present]
+        for merged in review.merges(n_trials):
             # Only part of the saving counts, so that a close call does not split and merge by turns.
-            saving = self._penalty(present.parameters) - self._penalty(trial.parameters)
-            yield trial._replace(merit=trial.merit - TUNING.merge_reluctance * saving)
-
-    def _adopt(
-        self, trial: _Trial, old: Parameters, evidence: Floats, absent: Ints, is_judged: Flags
-    ) -> None:
-        r, parents = len(trial.parents), np.append(trial.parents, absent)
-        new = self._descended(old, parents)
-        moves = new["transmat"][:r, :r]
-        moves[:] = trial.parameters["transmat"] * moves.sum(axis=1, keepdims=True)
-        is_twin = np.bincount(parents)[trial.parents] > 1
-        refitted = np.flatnonzero(is_judged[trial.parents] | is_twin)
-        for name in self._recipe.family.letters.values():
-            new[name][refitted] = trial.parameters[name][refitted]
-        evidence = evidence[parents]
-        evidence[refitted] = trial.beliefs.sum(axis=0)[refitted]
-        # Of two twins, the one that the window shows earlier is the old state, and the other is new.
-        earliness = np.linspace(1.0, 0.0, len(trial.beliefs)) ** 2 @ trial.beliefs
-        newcomer = min(np.flatnonzero(is_twin).tolist(), key=lambda state: earliness[state], default=None)
-        self._become(new, parents, evidence, newcomer)
-        self.carry_on(np.log(np.append(trial.beliefs[-1], np.zeros(len(absent))) + 1e-30))
+            saving = review.penalty(present) - review.penalty(merged)
+            trials.append(merged._replace(merit=merged.merit - TUNING.merge_reluctance * saving))
+        if len(self._ids) < self._recipe.max_states:
+            sizes = present.beliefs.sum(axis=0)
+            trials += review.splits(present, np.argsort(-sizes * review.rng.random(len(sizes)))[:n_trials])
+        chosen = best(trials) or present
+        if chosen is present and not review.is_spent.any():
+            return False
+        self._make(review.change(chosen, np.flatnonzero(review.is_spent)))
+        return True
 
     def _give_birth(self, strangers: Floats) -> bool:
-        family, old = self._recipe.family, self._inner.parameters()
-        r, seed = len(self._ids), family.seed(strangers, 1, None, np.random.default_rng(self.n_learned))
+        recipe, r, old = self._recipe, len(self._ids), self._inner.parameters()
+        seed = recipe.family.seed(strangers, 1, None, np.random.default_rng(self.n_learned))
         before = log_densities(self._inner.emissions.emit, strangers, r)
         parents = np.append(np.arange(r), before.sum(axis=0).argmax())
-        new = self._descended(old, parents)
-        for name in family.letters.values():
+        new = descended(recipe, old, parents)
+        for name in recipe.family.letters.values():
             new[name][r] = seed[name][0]
-        after = log_densities(family.emissions(new, "").emit, strangers, r + 1)[:, r]
-        if (after - before.max(axis=1)).sum() <= self._penalty(new) - self._penalty(old):
+        after = log_densities(recipe.family.emissions(new, "").emit, strangers, r + 1)[:, r]
+        cost = penalty(recipe, new, len(self._rows)) - penalty(recipe, old, len(self._rows))
+        if (after - before.max(axis=1)).sum() <= cost:
             return False
-        self._become(new, parents, np.append(self._inner.evidence(), TUNING.start_weight), r)
+        self._make(Change(new, parents, np.append(self._inner.evidence(), TUNING.start_weight), r))
         return True
 
-    def _become(self, new: Parameters, parents: Ints, evidence: Floats, newcomer: int | None = None) -> None:
-        belief = np.exp(self._inner.log_belief[parents]) + 1e-30
-        self._inner = Stepwise(self._recipe, new, evidence, self._rows, self.n_learned)
-        self.carry_on(np.log(belief / belief.sum()))
-        self._ids = self._ids[parents]
-        if newcomer is not None:
-            self._ids[newcomer] = self._counters[0]
-            self._counters[0] += 1
-        self._counters[1] = self.n_learned
+    def _make(self, change: Change) -> None:
+        super()._make(change)
+        self._ids = self._ids[change.parents]
+        if change.newcomer is not None:
+            self._ids[change.newcomer] = self._next_id
+            self._next_id += 1
+        self._clock[0] = self.n_learned
 
     def _identities(self) -> Parameters:
-        return {"state_ids": self._ids.copy(), "next_id": np.array(self._counters[0])}
+        return {"state_ids": self._ids.copy(), "next_id": np.array(self._next_id)}
 
     def parameters(self) -> Parameters:
         return self._inner.parameters() | self._identities()
 
     def memory(self) -> Parameters:
-        return self._inner.memory() | {"counters": self._counters}
+        return self._inner.memory() | {"clock": self._clock}
 
     def origin(self) -> Parameters:
-        return (
-            self._inner.origin() | self._identities() | {"window": self._rows, "window_starts": self._starts}
+        return super().origin() | self._identities()
+
+
+class Mending(_Rearranging):
+    """A fixed number of states, whose start was chosen from the first samples alone.
+
+    Those may have missed a cluster, so that two states share one while another straddles two. At ever longer
+    intervals, if a state looks too broad, this fills a window and tries to merge a pair and split that state.
+    """
+
+    def __init__(self, recipe: Recipe, parameters: Parameters, evidence: Floats | None = None) -> None:
+        super().__init__(recipe, parameters, evidence)
+        self._next_look = parameters["next_look"].copy()
+
+    @classmethod
+    def around(cls, recipe: Recipe, inner: Stepwise) -> "Mending":
+        learner = cls(
+            recipe, inner.origin() | {"next_look": np.array(TUNING.mending_growth * inner.n_learned)}
         )
+        learner._inner = inner
+        return learner
+
+    def block_length(self) -> int:
+        return self._inner.block_length()
+
+    def learn(self, rows: Floats, starts: Flags, has_start: bool) -> None:
+        inner = self._inner
+        rows = inner.emissions.screen(rows)
+        inner.learn_screened(rows, starts, has_start)
+        if inner.n_learned < int(self._next_look):
+            return
+        if len(self._rows) or len(self._recipe.family.suspects(inner.parameters())):
+            self._remember(rows, starts, 2 * self._window_size())
+            if len(self._rows) < 2 * self._window_size():
+                return
+            has_mended = self._mend()
+            self._rows, self._starts = self._rows[:0].copy(), self._starts[:0].copy()
+            if has_mended:
+                return
+        self._next_look[...] = inner.n_learned * TUNING.mending_growth
+
+    def _mend(self) -> bool:
+        half = len(self._rows) // 2
+        review = Review(self._recipe, self._inner, self._rows[:half], self._starts[:half])
+        present, retired = review.present, np.flatnonzero(review.is_spent)[:1]
+        smaller = present if len(retired) else best(review.merges(1))
+        if smaller is None:
+            return False
+        suspects = self._recipe.family.suspects(smaller.parameters)[:2]
+        mended = best(review.splits(smaller, suspects if len(smaller.parents) > 1 else [0]))
+        if mended is None or mended.merit <= present.merit:
+            return False
+        new, parents, evidence, newcomer = review.change(mended, retired)
+        # The first half may be untypical, so the change must win on the second, which it has not seen.
+        unseen = self._rows[half:], np.append(True, self._starts[half + 1 :])
+        gain = smoothed(self._recipe, new, *unseen)[0] - smoothed(self._recipe, self.parameters(), *unseen)[0]
+        if gain <= TUNING.mending_gain * half:
+            return False
+        places = parents.copy()  # Every state keeps its index, and the newcomer takes the one set free.
+        places[newcomer] = np.setdiff1d(np.arange(len(parents)), parents)[0]
+        order = np.argsort(places)
+        self._make(Change(descended(self._recipe, new, order), parents[order], evidence[order]))
+        return True
+
+    def parameters(self) -> Parameters:
+        return self._inner.parameters()
+
+    def memory(self) -> Parameters:
+        return self._inner.memory()
+
+    def origin(self) -> Parameters:
+        return super().origin() | {"next_look": self._next_look}
 
 
 def with_best_order(recipe: Recipe, start: Parameters, rows: Floats, starts: Flags) -> Parameters:

@@ -40,6 +40,8 @@ class Tuning:
     warm_up_per_mean: int = 12
     long_warm_up: int = 2500
     warm_up_passes: int = 4
+    # A symbol says less than a vector does, so EM is slower; but its passes are cheap.
+    categorical_warm_up_passes: int = 30
     # k-means sees at most this many samples per state, for this many rounds: it only has to start EM.
     cluster_rows_per_state: int = 200
     cluster_rounds: int = 8
@@ -61,9 +63,14 @@ class Tuning:
 
     # The paper covers a square with 4 x 4 states.
     grid_side: int = 4
+    # Each one's deviation, in cells, which the paper does not give. At 0.5 one state swallows two clusters.
+    grid_deviation: float = 0.38
     # Automatic order judges each change on this many recent samples, or more if there are many states.
     window: int = 2000
     window_per_state: int = 100
+    # A state with many parameters needs more samples to earn its place, up to what a review can afford.
+    window_per_parameter: int = 200
+    long_window: int = 8000
     # Births are noticed once a block, and the window should hold several.
     longest_growing_block: int = 512
     # A review is dear, so the next waits for this share of the samples since the last change, up to a limit.
@@ -73,6 +80,14 @@ class Tuning:
     trials: int = 3
     final_trials: int = 8
     trial_passes: int = 12
+    # Transitions are mostly sparse, so the criterion charges each state for no more moves than this.
+    moves_charged: int = 10
+    # A model of fixed order looks for a mistake in its start whenever its samples have grown this many times,
+    mending_growth: int = 2
+    # and tries to mend one if a state's variance is this many times the median state's, in some feature.
+    suspect_variance: float = 3.0
+    # It must gain this many nats a sample on samples that it was not fitted to.
+    mending_gain: float = 0.02
     # A merge forgoes this share of the penalty that it saves.
     merge_reluctance: float = 0.3
     # With fewer samples of a state in the window, the long average knows it better.

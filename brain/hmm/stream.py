@@ -7,7 +7,7 @@ import numpy as np
 from brain.hmm import seeding
 from brain.hmm.family import Parameters, Recipe
 from brain.hmm.lanes import Flags, Floats
-from brain.hmm.order import Growing
+from brain.hmm.order import Growing, Mending
 from brain.hmm.rmle import Rmle
 from brain.hmm.settings import TUNING
 from brain.hmm.stepwise import Stepwise
@@ -40,8 +40,11 @@ class Learner(Protocol):
 
 
 def _new_learner(recipe: Recipe, parameters: Parameters, evidence: Floats | None = None) -> Learner:
-    kind = Rmle if recipe.method == "rmle" else Stepwise if recipe.n_states else Growing
-    return kind(recipe, parameters, evidence)
+    if recipe.method == "rmle":
+        return Rmle(recipe, parameters, evidence)
+    if recipe.n_states is None:
+        return Growing(recipe, parameters, evidence)
+    return (Mending if "next_look" in parameters else Stepwise)(recipe, parameters, evidence)
 
 
 class Stream:
@@ -71,8 +74,7 @@ class Stream:
             n_states = seeding.count_states(self._recipe, self._given)
             self._block = TUNING.warm_up_per_state * n_states
             if n_states > 1:
-                for_size = min(TUNING.warm_up_per_mean * n_states * self._rows.shape[1], TUNING.long_warm_up)
-                self._block = max(self._block, TUNING.min_warm_up, for_size)
+                self._block = max(self._block, self._recipe.family.warm_up(n_states, self._rows.shape[1])[0])
         if self._block > len(self._rows):
             self._rows = np.empty((2 * self._block, self._rows.shape[1]))
             self._starts = np.zeros(2 * self._block, dtype=np.bool_)
@@ -137,9 +139,12 @@ class Stream:
         recipe = self._recipe
         start = seeding.seeded(recipe, self._given, rows, starts, np.random.default_rng(self._seed))
         rehearsed = Stepwise(recipe, start, rows=rows)
-        rehearsed.rehearse(rows, starts, TUNING.warm_up_passes)
+        rehearsed.rehearse(rows, starts, recipe.family.warm_up(len(start["startprob"]), rows.shape[1])[1])
         if recipe.method == "stepwise" and recipe.n_states:
-            return rehearsed
+            is_free = not (self._given or recipe.left_to_right) and {"t", *recipe.family.letters} <= {
+                *recipe.learned
+            }
+            return Mending.around(recipe, rehearsed) if is_free and recipe.n_states > 1 else rehearsed
         learner = _new_learner(recipe, rehearsed.parameters(), rehearsed.evidence())
         learner.n_learned = len(rows)
         learner.carry_on(rehearsed.log_belief)

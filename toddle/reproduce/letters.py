@@ -1,4 +1,4 @@
-"""Cave and Neuwirth, whom section 3 cites: two states, given only English text, find vowels and consonants."""
+"""Cave and Neuwirth, whom section 3 cites: two states find the vowels and consonants of English text."""
 
 import re
 from pathlib import Path

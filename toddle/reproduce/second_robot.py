@@ -18,9 +18,9 @@ def run(options: Options) -> Report:
         headings += [f"{name}: first from human", f"{name}: second from first"]
         columns += [[f"{gap:.2f}" for gap in generation] for generation in np.mean(gaps, axis=0)]
     return Report(
-        f"A robot teaches a robot: each pupil's largest difference from its teacher, after {N_SAMPLES:,} samples",
+        "A robot teaches a robot: each pupil's largest difference from its teacher",
         headings,
         list(zip(PARTS, ["identical"] * len(PARTS), *columns, strict=True)),
-        ["The paper never ran this experiment. The plot shows the default method."],
+        [f"The paper never ran it. Pupils had {N_SAMPLES:,} samples. The plot shows the default method."],
         plot({"Human": truth, "First robot": first, "Second robot": second}),
     )
