@@ -1,17 +1,21 @@
 """A process's typed connection to the hub, for one robot."""
 
 import asyncio
-import secrets
+import time
 from collections.abc import Callable, Collection, Iterable
 from itertools import count
 from typing import Self, cast
 
 from bus.commands import Inbox, Outbox
 from bus.link import Link, VideoLink
-from bus.sockets import Tally
+from bus.loop import Every
+from bus.meter import Meter
+from bus.settings import SETTINGS
+from bus.sockets import Tally, new_boot_id
 from protocols.base import Message
 from protocols.codec import VERSION, Codec, Envelope, ProtocolError
 from protocols.control import Hello
+from protocols.health import Health
 from protocols.robot import Ack, Command, Outcome
 from protocols.topics import DEFAULT_ROBOT, TOPIC_OF, TOPICS, Role, Topic
 
@@ -19,15 +23,12 @@ VIDEO_SUFFIX = ".video"
 """A connection that carries video is in the roster twice: by its name, and by its name with this."""
 
 
-def new_boot_id() -> int:
-    return secrets.randbits(52)  # exact in a JavaScript number
-
-
 class Connection:
     """Connects in the background, on the running event loop, and again whenever the hub comes back.
 
     `on_message` gets each checked message of the types in `hears`, but none that this connection sent.
     A robot gives `obey`, which gets each command once; what it returns is the acknowledgement.
+    If the hub is locked, the connection finds its key among those that `toddle pair` has stored.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Connection:
         self.boot = new_boot_id()
         self.counts = Tally()
         self._role = role
+        self._name = name
         self._codec = Codec(robot)
         self._hears = frozenset(hears)
         self._on_message = on_message
@@ -70,6 +72,9 @@ class Connection:
             self._links.append(self._video)
         self._outbox = Outbox(self._main.send)
         self._inbox = Inbox()
+        self._meters = {topic.message: Meter() for topic in heard}
+        self._reported_s = time.perf_counter()
+        self._reports = Every(SETTINGS.health_s, self._report)
 
     def __enter__(self) -> Self:
         return self
@@ -78,6 +83,7 @@ class Connection:
         self.close()
 
     def close(self) -> None:
+        self._reports.cancel()
         self._outbox.close()
         for link in self._links:
             link.close()
@@ -91,12 +97,16 @@ class Connection:
         """The names of all connections for this robot; none while the link is down."""
         return self._main.members if self.is_up else []
 
+    @property
+    def refusal(self) -> str:
+        """Why the hub will not have this connection, which keeps trying. Empty if it has not refused."""
+        return next((link.refusal for link in self._links if link.refusal), "")
+
     async def joined(self, members: Collection[str] = ()) -> None:
         """Wait for the hub, and for these others. They will hear all that is sent from then on."""
         while not (self.is_up and set(members) <= set(self.members)):
-            for link in self._links:
-                if link.refusal:
-                    raise ProtocolError(f"the hub refused the connection: {link.refusal}")
+            if self.refusal:
+                raise ProtocolError(self.refusal)
             self._changed.clear()
             await self._changed.wait()
 
@@ -132,15 +142,32 @@ class Connection:
         return topic, sequence, self._codec.encode(message, self.boot, sequence)
 
     def _receive(self, frame: bytes) -> None:
+        began_s = time.perf_counter()
         try:
             envelope = self._codec.decode(frame)
         except ProtocolError as error:
             self.counts.refuse(f"refused a message: {str(error)[:300]}")
             return
-        if type(envelope.body) in self._special:
+        kind = type(envelope.body)
+        if (meter := self._meters.get(kind)) is None:
+            self.counts.refuse(f"refused a message: {kind.__name__} was not asked for")
+            return
+        meter.follow(envelope.sender, envelope.sequence)
+        if kind in self._special:
             self._receive_command_or_ack(envelope)
         else:
             self._on_message(envelope)
+        meter.add(time.perf_counter() - began_s)
+
+    def _report(self) -> None:
+        now_s = time.perf_counter()
+        interval_s, self._reported_s = now_s - self._reported_s, now_s
+        flows = {TOPIC_OF[kind].name: meter.read(interval_s) for kind, meter in self._meters.items()}
+        if self.is_up:
+            counts = self.counts
+            self.publish(
+                Health(name=self._name, flows=flows, refused=counts["refused"], unsent=counts["dropped"])
+            )
 
     def _receive_command_or_ack(self, envelope: Envelope[Message]) -> None:
         body = envelope.body

@@ -1,37 +1,64 @@
 """The hub: the one socket that binds. It forwards each frame to those who asked for it and may hear it."""
 
+import errno
 import time
-from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Self
 
 import msgspec
 import zmq
 
-from bus.address import endpoint
+from bus.address import endpoint, is_loopback
+from bus.gate import Gate
 from bus.loop import Every
+from bus.meter import Meter
 from bus.settings import SETTINGS
-from bus.sockets import NOW, NOW_MORE, Reader, Tally, open_socket
-from protocols.codec import UNDECODABLE, ProtocolError, check_version, oversize
+from bus.sockets import NOW, NOW_MORE, Reader, Tally, log, new_boot_id, open_socket
+from protocols.codec import UNDECODABLE, Codec, ProtocolError, check_version, oversize
 from protocols.control import HELLO, NEXT, REFUSED, ROSTER, WHO, Hello, Refused, Roster, pack
 from protocols.errors import ToddleError
+from protocols.health import Health
 from protocols.topics import MAX_FRAME_BYTES, TOPIC_NAMED, TOPICS, Topic, prefix_of
 
-Admit = Callable[[Hello], None]
-"""Decides whether a client may be what its hello claims. Raises `ProtocolError` if not."""
+HUB = "hub"
+"""The hub's name in its `Health`."""
+
+_BIND_HINTS: dict[int, str] = {
+    zmq.EADDRINUSE: ". Is another brain running? Another robot's workers can join its hub: see --no-hub",
+    errno.ENODEV: ". Give one of this computer's IP addresses, or 0.0.0.0 for all",
+}
+
+
+@dataclass(eq=False, slots=True)
+class _Route:
+    """One topic of one robot."""
+
+    topic: Topic
+    hearers: list["_Peer"] = field(default_factory=list)
+    meter: Meter = field(default_factory=Meter)
 
 
 @dataclass(eq=False, slots=True)
 class _Peer:
     identity: bytes
+    key: str
     hello: Hello
-    may_send: dict[bytes, Topic]
+    may_send: dict[bytes, _Route]
     video_in_flight: bool = False
     newest_video: bytes = b""
-    hears: set[bytes] = field(default_factory=set)
     left_s: float | None = None
     """When it was found gone. It is kept a while, as its last messages may not have been read yet."""
+
+
+class _Party:
+    """The connections of one robot."""
+
+    def __init__(self, robot: str) -> None:
+        self.peers: list[_Peer] = []
+        self.routes = {topic.name: _Route(topic) for topic in TOPICS}
+        self.codec = Codec(robot)
+        self.reports = count()
 
 
 class Hub:
@@ -39,26 +66,31 @@ class Hub:
 
     A ROUTER socket, unlike XPUB, knows each connection. So the hub can hold each to its role both ways,
     pace video for each, and count what each one misses.
+
+    Beyond loopback it is always locked: it encrypts, and admits only the keys of `bus.keys`.
     """
 
-    def __init__(self, address: str, admit: Admit = lambda hello: None) -> None:
+    def __init__(self, address: str, *, locked: bool = False) -> None:
         where = endpoint(address)
+        self.locked = locked or not is_loopback(address)
+        self.counts = Tally()
         self._socket = socket = open_socket(zmq.ROUTER, where)
         socket.router_mandatory = socket.router_handover = 1
         socket.maxmsgsize = MAX_FRAME_BYTES
+        self._gate: Gate | None = None
         try:
-            socket.bind(where)
-        except zmq.ZMQError as error:
-            socket.context.destroy()
-            hint = ". Is another brain running?" if error.errno == zmq.EADDRINUSE else ""
-            raise ToddleError(f"cannot listen on {address}: {zmq.strerror(error.errno or 0)}{hint}") from None
+            self._gate = Gate(socket, address, self.counts) if self.locked else None
+            _bind(socket, address)
+        except ToddleError:
+            self._release()
+            raise
         self.address = socket.getsockopt_string(zmq.LAST_ENDPOINT).removeprefix("tcp://")
-        self.counts = Tally()
-        self._admit = admit
+        self._boot = new_boot_id()
         self._peers: dict[bytes, _Peer] = {}
-        self._hearers: dict[bytes, list[_Peer]] = {}
+        self._parties: dict[str, _Party] = {}
+        self._reported_s = time.perf_counter()
         self._reader = Reader(socket, self._read_one)
-        self._beat = Every(SETTINGS.beat_s, self._send_rosters)
+        self._timers = Every(SETTINGS.beat_s, self._beat), Every(SETTINGS.health_s, self._report)
 
     def __enter__(self) -> Self:
         return self
@@ -67,8 +99,16 @@ class Hub:
         self.close()
 
     def close(self) -> None:
-        self._beat.cancel()
+        for timer in self._timers:
+            timer.cancel()
         self._reader.close()
+        self._release()
+
+    def _release(self) -> None:
+        self._socket.close()
+        if self._gate:
+            self._gate.close()
+        self._socket.context.destroy()
 
     def _read_one(self) -> None:
         identity = self._socket.recv(NOW)
@@ -78,34 +118,42 @@ class Hub:
                 part = self._socket.recv(NOW, copy=False)
             self._refuse(identity, "a message must be a single frame")
             return
+        began_s = time.perf_counter()
         frame = part.bytes
         prefix = prefix_of(frame)
         sender = self._peers.get(identity)
-        if sender is None or (topic := sender.may_send.get(prefix)) is None:
-            self._control(identity, sender, prefix, frame)
+        if sender is None or (route := sender.may_send.get(prefix)) is None:
+            if prefix == HELLO:
+                self._greet(identity, str(part.get("User-Id")) if self._gate else "", frame)
+            else:
+                self._control(identity, sender, prefix, frame)
             return
+        topic = route.topic
         is_video = topic.delivery == "video"
         if len(frame) > topic.max_bytes:
             self._refuse(identity, str(oversize(topic, frame)))
         else:
             forward = self._offer_video if is_video else self._forward
-            for peer in self._hearers.get(prefix, ()):
-                if peer is not sender:
-                    forward(peer, frame)
+            for peer in route.hearers:
+                if peer is not sender and not forward(peer, frame):
+                    self.counts["dropped"] += 1
+                    route.meter.dropped += 1
         if is_video:
             self._send(identity, NEXT)
+        route.meter.add(time.perf_counter() - began_s)
 
-    def _forward(self, peer: _Peer, frame: bytes) -> None:
-        if not self._send(peer.identity, frame):
-            self.counts["dropped"] += 1
+    def _forward(self, peer: _Peer, frame: bytes) -> bool:
+        """False if the peer is there, and misses the frame."""
+        return self._send(peer.identity, frame) or peer.left_s is not None
 
-    def _offer_video(self, peer: _Peer, frame: bytes) -> None:
+    def _offer_video(self, peer: _Peer, frame: bytes) -> bool:
+        """False if the frame takes the place of one that the peer has missed."""
         if peer.video_in_flight:
-            self.counts["dropped"] += bool(peer.newest_video)
-            peer.newest_video = frame
-        else:
-            peer.newest_video = b""
-            peer.video_in_flight = self._send(peer.identity, frame)
+            missed, peer.newest_video = peer.newest_video, frame
+            return not missed
+        peer.newest_video = b""
+        peer.video_in_flight = self._send(peer.identity, frame)
+        return True
 
     def _send(self, identity: bytes, frame: bytes) -> bool:
         try:
@@ -120,9 +168,7 @@ class Hub:
         return True
 
     def _control(self, identity: bytes, sender: _Peer | None, prefix: bytes, frame: bytes) -> None:
-        if prefix == HELLO:
-            self._greet(identity, frame)
-        elif sender is None or not frame:
+        if sender is None or not frame:
             # An empty frame opens each TCP connection. What was in flight on the last one is lost.
             self._forget(identity)
             self._send(identity, WHO)
@@ -134,46 +180,90 @@ class Hub:
             hello = sender.hello
             self._refuse(identity, f"a {hello.role} of {hello.robot} may not send {prefix!r}")
 
-    def _greet(self, identity: bytes, frame: bytes) -> None:
+    def _greet(self, identity: bytes, key: str, frame: bytes) -> None:
         self._forget(identity)
         try:
             hello = _read_hello(frame)
             if len(self._peers) >= SETTINGS.max_peers:
                 raise ProtocolError(f"the hub is full, at {SETTINGS.max_peers} connections")
-            self._admit(hello)
+            if self._gate:
+                self._gate.check(key, identity, hello)
+            self._check_for_twin(hello)
         except ProtocolError as error:
             self._refuse(identity, str(error))
             return
-        may_send = {topic.prefix(hello.robot): topic for topic in TOPICS if hello.role in topic.senders}
-        peer = self._peers[identity] = _Peer(identity, hello, may_send)
-        peer.hears = {TOPIC_NAMED[name].prefix(hello.robot) for name in hello.hears}
-        for prefix in peer.hears:
-            self._hearers.setdefault(prefix, []).append(peer)
-        self._send_rosters(hello.robot)
+        party = self._parties.get(hello.robot) or self._parties.setdefault(hello.robot, _Party(hello.robot))
+        routes = [route for route in party.routes.values() if hello.role in route.topic.senders]
+        peer = _Peer(identity, key, hello, {route.topic.prefix(hello.robot): route for route in routes})
+        self._peers[identity] = peer
+        party.peers.append(peer)
+        for name in set(hello.hears):
+            party.routes[name].hearers.append(peer)
+        self._send_roster(party)
+
+    def _check_for_twin(self, hello: Hello) -> None:
+        """Two brains for one robot would take each other's revisions."""
+        party = self._parties.get(hello.robot)
+        if party and hello.role in ("worker", "associator"):
+            self._send_roster(party)  # Which finds one that has just died.
+            for other in party.peers:
+                if other.left_s is None and (other.hello.role, other.hello.name) == (hello.role, hello.name):
+                    raise ProtocolError(f"{hello.robot} already has a worker called {hello.name!r}")
 
     def _forget(self, identity: bytes) -> None:
         if peer := self._peers.pop(identity, None):
-            for prefix in peer.hears:
-                if others := [other for other in self._hearers.pop(prefix) if other is not peer]:
-                    self._hearers[prefix] = others
+            party = self._parties[peer.hello.robot]
+            party.peers.remove(peer)
+            for name in set(peer.hello.hears):
+                party.routes[name].hearers.remove(peer)
+            if not party.peers:
+                del self._parties[peer.hello.robot]
 
-    def _send_rosters(self, only_robot: str | None = None) -> None:
-        crews = defaultdict(list)
+    def _beat(self) -> None:
+        admitted = self._gate.admitted() if self._gate else {""}
         for peer in list(self._peers.values()):
-            if peer.left_s is not None:
-                if time.monotonic() - peer.left_s > SETTINGS.silence_s:
-                    self._forget(peer.identity)
-            elif only_robot in (None, peer.hello.robot):
-                crews[peer.hello.robot].append(peer)
-        for crew in crews.values():
-            frame = pack(ROSTER, Roster(members=[peer.hello.name for peer in crew]))
-            for peer in crew:
+            if peer.key not in admitted:
+                log.warning("cut off %r of %s, whose key is revoked", peer.hello.name, peer.hello.robot)
+                self._forget(peer.identity)
+                self._send(peer.identity, WHO)  # Its next hello gets the reason.
+            elif peer.left_s is not None and time.monotonic() - peer.left_s > SETTINGS.silence_s:
+                self._forget(peer.identity)
+        for party in self._parties.values():
+            self._send_roster(party)
+        self._reader.look_soon()
+
+    def _send_roster(self, party: _Party) -> None:
+        present = [peer for peer in party.peers if peer.left_s is None]
+        frame = pack(ROSTER, Roster(members=[peer.hello.name for peer in present]))
+        for peer in present:
+            self._send(peer.identity, frame)
+
+    def _report(self) -> None:
+        now_s = time.perf_counter()
+        interval_s, self._reported_s = now_s - self._reported_s, now_s
+        for party in self._parties.values():
+            meters = {name: route.meter for name, route in party.routes.items()}
+            flows = {
+                name: meter.read(interval_s) for name, meter in meters.items() if meter.count or meter.dropped
+            }
+            health = Health(name=HUB, flows=flows, refused=self.counts["refused"])
+            frame = party.codec.encode(health, self._boot, next(party.reports))
+            for peer in party.routes["health"].hearers:
                 self._send(peer.identity, frame)
         self._reader.look_soon()
 
     def _refuse(self, identity: bytes, why: str) -> None:
         self.counts.refuse(f"the hub refused a client: {why}")
         self._send(identity, pack(REFUSED, Refused(why=why)))
+
+
+def _bind(socket: zmq.Socket[bytes], address: str) -> None:
+    try:
+        socket.bind(endpoint(address))
+    except zmq.ZMQError as error:
+        number = error.errno or 0
+        hint = _BIND_HINTS.get(number, "")
+        raise ToddleError(f"cannot listen on {address}: {zmq.strerror(number)}{hint}") from None
 
 
 class _Versioned(msgspec.Struct):

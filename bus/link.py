@@ -1,23 +1,21 @@
 """One TCP connection to the hub, which introduces itself again whenever it is remade."""
 
-import secrets
 import time
 from collections import deque
 from collections.abc import Callable
 
 import msgspec
-import zmq
 
-from bus.address import endpoint
+from bus.dialler import Dialler
 from bus.settings import SETTINGS
-from bus.sockets import NOW, Reader, Tally, milliseconds, open_socket
+from bus.sockets import Tally, log
 from protocols.control import HELLO, NEXT, REFUSED, ROSTER, WHO, Hello, Refused, Roster, pack
 
 _CONTROL = (WHO, ROSTER, REFUSED, NEXT)
 
 
 class Link:
-    """Carries frames. `on_change` is called whenever the hub says who is there, or refuses the hello."""
+    """Carries frames. `on_change` is called whenever the hub says who is there, or refuses to connect."""
 
     def __init__(
         self,
@@ -27,7 +25,7 @@ class Link:
         on_change: Callable[[], None],
         counts: Tally,
     ) -> None:
-        where = endpoint(address)
+        self._address = address
         self.members: list[str] = []
         self.refusal = ""
         self._hello = hello
@@ -37,15 +35,7 @@ class Link:
         self._joined = False
         self._roster_s = 0.0
         self._waiting: deque[bytes] = deque()
-        self._socket = socket = open_socket(zmq.DEALER, where)
-        # Unguessable, since the hub hands a known identity over to whoever presents it.
-        socket.routing_id = secrets.token_hex(12).encode()
-        socket.probe_router = 1
-        socket.immediate = 1  # queue nothing for a connection that is not there
-        socket.reconnect_ivl = milliseconds(SETTINGS.reconnect_s)
-        socket.connect_timeout = milliseconds(SETTINGS.connect_timeout_s)
-        socket.connect(where)
-        self._reader = Reader(socket, self._read_one)
+        self._dialler = Dialler(address, hello, self._receive, self._be_refused)
 
     @property
     def is_up(self) -> bool:
@@ -53,7 +43,7 @@ class Link:
 
     def send(self, frame: bytes) -> bool:
         """Send now, or not at all."""
-        return self._joined and self._write(frame)
+        return self._joined and self._dialler.write(frame)
 
     def send_when_able(self, frame: bytes) -> None:
         if self._waiting or not self.send(frame):
@@ -64,18 +54,9 @@ class Link:
 
     def close(self) -> None:
         self._joined = False
-        self._reader.close()
+        self._dialler.close()
 
-    def _write(self, frame: bytes) -> bool:
-        self._reader.look_soon()
-        try:
-            self._socket.send(frame, NOW)
-        except zmq.Again:
-            return False
-        return True
-
-    def _read_one(self) -> None:
-        frame = self._socket.recv(NOW)
+    def _receive(self, frame: bytes) -> None:
         if frame.startswith(_CONTROL):
             self._control(frame)
         else:
@@ -87,7 +68,7 @@ class Link:
     def _control(self, frame: bytes) -> None:
         if frame == WHO:
             self._joined = False
-            self._write(pack(HELLO, self._hello))
+            self._dialler.write(pack(HELLO, self._hello))
         elif frame.startswith(ROSTER):
             self.members = msgspec.msgpack.decode(frame[len(ROSTER) :], type=Roster).members
             self._joined, self._roster_s, self.refusal = True, time.monotonic(), ""
@@ -98,8 +79,15 @@ class Link:
             if self._joined:
                 self._counts.refuse(f"the hub refused a message from {self._hello.name}: {why}")
             else:
-                self.refusal = why
-                self._on_change()
+                self._dialler.hang_up()
+                self._be_refused(why)
+
+    def _be_refused(self, why: str) -> None:
+        refusal = f"the hub at {self._address} refused the connection: {why}"
+        if self.members and not self.refusal:  # Before the first roster, whoever waits for it is told.
+            log.warning("%s", refusal)
+        self._joined, self.refusal = False, refusal
+        self._on_change()
 
     def _flush(self) -> None:
         while self._waiting and self.send(self._waiting[0]):

@@ -13,6 +13,12 @@ class BusSettings:
     """Short, so that the order in which processes start costs nothing."""
     connect_timeout_s: float = 0.5
     """A fresh attempt beats TCP's own back-off once a blackout ends."""
+    redial_s: float = 0.4
+    """After a refusal, the wait before trying again, perhaps with a key that has since been paired."""
+    refusal_s: float = 2.0
+    """Handshakes must fail for this long to count as a refusal: a hub that is killed fails one too."""
+    health_s: float = 1.0
+    """Between each process's reports."""
     queue_messages: int = 1000
     """Each queue's length: 20 s of sound, so a worker that pauses to regroup loses none."""
     batch_messages: int = 128

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -15,6 +16,10 @@ NOW = int(zmq.DONTWAIT)
 NOW_MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
 
 log = logging.getLogger("toddle.bus")
+
+
+def new_boot_id() -> int:
+    return secrets.randbits(52)  # exact in a JavaScript number
 
 
 def milliseconds(seconds: float) -> int:
@@ -56,9 +61,9 @@ class Reader:
             self._loop.call_soon(self._drain)
 
     def close(self) -> None:
+        """Stop reading. The socket stays open."""
         self._closed = True
         self._loop.remove_reader(self._socket.fileno())
-        self._socket.context.destroy()
 
     def _drain(self) -> None:
         self._will_look = more = True

@@ -67,19 +67,18 @@ async def test_a_bad_hello_is_refused_with_its_cause(hello, cause):
 
 
 @on_loop
-async def test_admission_can_be_decided_from_outside():
-    def only_watchers(hello):
-        if hello.role != "watcher":
-            raise ProtocolError("this client may only watch")
-
-    with (
-        Hub(ANY_FREE_PORT, only_watchers) as hub,
-        watcher(hub, [], Heard()) as admitted,
-        Connection(hub.address, role="teacher", name="teacher") as refused,
-    ):
-        await admitted.joined()
-        with pytest.raises(ProtocolError, match="may only watch"):
-            await refused.joined()
+async def test_a_robot_has_one_of_each_worker():
+    with Hub(ANY_FREE_PORT) as hub, Connection(hub.address, role="worker", name="sight") as first:
+        await first.joined()
+        with (
+            Connection(hub.address, role="worker", name="sight", robot="rex") as of_another,
+            Connection(hub.address, role="worker", name="sight") as twin,
+        ):
+            await of_another.joined()
+            with pytest.raises(ProtocolError, match="already has a worker"):
+                await twin.joined()
+            first.close()
+            await until(lambda: twin.is_up)
 
 
 @on_loop
