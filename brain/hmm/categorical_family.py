@@ -78,8 +78,9 @@ def _by_company(symbols: Ints, frequencies: Floats, rng: np.random.Generator) ->
     company[-1] = 0.0
     described = company[symbols].sum(axis=1)
     # If symbols tend to recur, states last a while, and a row's neighbours tell of its state too.
-    recurrence = (own[1:] * own[:-1]).sum(axis=1)
-    if len(own) > 1 and recurrence.sum() > 3 * np.linalg.norm(recurrence):
+    n_repeats = np.count_nonzero((symbols[1:] == symbols[:-1]) & (symbols[1:] < len(frequencies) - 1))
+    by_chance = len(symbols) * (frequencies[:-1] ** 2).sum()
+    if n_repeats > by_chance + 3 * np.sqrt(by_chance):
         described = sum(0.75 ** abs(lag) * np.roll(described, lag, axis=0) for lag in range(-4, 5))
     return np.asarray(described)
 
@@ -136,8 +137,8 @@ class CategoricalFamily:
         tables = np.split(counts + blur / rows.shape[1], bounds[1:], axis=1)[:-1]
         return joined([table / table.sum(axis=1, keepdims=True) for table in tables])
 
-    def suspects(self, parameters: Parameters) -> Ints:
-        return np.argsort((parameters["emissionprob"] ** 2).sum(axis=1))
+    def suspects(self, parameters: Parameters) -> tuple[Ints, bool]:
+        return np.argsort((parameters["emissionprob"] ** 2).sum(axis=1)), True
 
     def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
         return [self._widened(self.seed(rows, 2, None, rng), state["alphabets"])]

@@ -6,9 +6,10 @@ from brain.hmm.lanes import Floats, Ints
 from brain.hmm.settings import TUNING
 
 
-def _squared_distances(centres: Floats, rows: Floats, squared_norms: Floats) -> Floats:
-    distances = -2 * centres @ rows.T + squared_norms + (centres**2).sum(axis=1)[:, None]
-    return np.asarray(np.maximum(distances, 0.0))
+def squared_distances(centres: Floats, rows: Floats, squared_norms: Floats | None = None) -> Floats:
+    """``[centre, row]``. Give the rows' `squared_norms` if they are known."""
+    norms = (rows**2).sum(axis=1) if squared_norms is None else squared_norms
+    return np.asarray(np.maximum(-2 * centres @ rows.T + norms + (centres**2).sum(axis=1)[:, None], 0.0))
 
 
 def nearest(centres: Floats, rows: Floats) -> Ints:
@@ -21,11 +22,11 @@ def k_means(rows: Floats, k: int, rng: np.random.Generator) -> Floats:
         rows = rows[rng.choice(len(rows), k * TUNING.cluster_rows_per_state, replace=False)]
     norms = (rows**2).sum(axis=1)
     centres = rows[rng.integers(len(rows), size=k)]
-    distances = _squared_distances(centres[:1], rows, norms)[0]
+    distances = squared_distances(centres[:1], rows, norms)[0]
     for centre in centres[1:]:
         odds = np.cumsum(distances)
         candidates = rows[np.searchsorted(odds, odds[-1] * rng.random(3 + int(np.log(k))))]
-        options = np.minimum(distances, _squared_distances(candidates, rows, norms))
+        options = np.minimum(distances, squared_distances(candidates, rows, norms))
         best = options.sum(axis=1).argmin()
         centre[:], distances = candidates[best], options[best]
     for _ in range(TUNING.cluster_rounds):

@@ -74,8 +74,8 @@ class Family(Protocol):
     def seed(self, rows: Floats, n_states: int, labels: Ints | None, rng: np.random.Generator) -> Parameters:
         """A start for EM. `labels`, if any, are a first guess of each row's state."""
 
-    def suspects(self, parameters: Parameters) -> Ints:
-        """The states broad enough that they may straddle two clusters, the broadest first."""
+    def suspects(self, parameters: Parameters) -> tuple[Ints, bool]:
+        """The states, broadest first, and whether one may straddle two clusters while two share one."""
 
     def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
         """Ways to make two states of the one `state`, which explains `rows`."""

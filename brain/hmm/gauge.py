@@ -24,6 +24,14 @@ def measure(rows: Floats) -> Floats:
     return np.array([centre, np.maximum(reach, 1 / TUNING.max_magnitude)])
 
 
+def jitter(rows: Floats, gauge: Floats) -> Floats:
+    """Each feature's usual change from one sample to the next: its noise, wherever states last a while."""
+    changes = np.abs(np.diff(rows[:_ROWS_MEASURED], axis=0, prepend=np.nan))
+    changes[changes == 0] = np.nan
+    usual = _quantile(changes, 0.5)
+    return np.where(usual > 0, np.maximum(usual, gauge[1] / TUNING.wild_distance), gauge[1])
+
+
 def _quantile(rows: Floats, share: float) -> Floats:
     """Of each column's values that are present; 0 if none is."""
     rank = (share * np.maximum(np.count_nonzero(rows == rows, axis=0) - 1, 0)).astype(np.int64)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from brain.hmm import gaps, gauge, narrow
 from brain.hmm import gaussian_kernels as kernels
-from brain.hmm.clustering import k_means, nearest
+from brain.hmm.clustering import k_means, nearest, squared_distances
 from brain.hmm.family import RECENT, Parameters
 from brain.hmm.inference import log_densities
 from brain.hmm.lanes import LANES, Flags, Floats, Ints, from_tiles, padded, to_tiles, zeros
@@ -110,8 +110,13 @@ class GaussianFamily:
         return as_matrices(variance) if self.is_full else variance
 
     def seed(self, rows: Floats, n_states: int, labels: Ints | None, rng: np.random.Generator) -> Parameters:
-        centre, reach = scale = gauge.measure(rows)
-        z = (gauge.without_wild(rows, scale) - centre) / reach
+        scale = gauge.measure(rows)
+        rows = gauge.without_wild(rows, scale)
+        centre, unit = scale[0], gauge.jitter(rows, scale)
+        z = (rows - centre) / unit
+        is_whole = ~np.isnan(z).any(axis=1)
+        if labels is None and np.count_nonzero(is_whole) >= TUNING.warm_up_per_state * n_states:
+            z = z[is_whole]  # Gaps filled with the centre would look like clusters of their own.
         z[np.isnan(z)] = 0.0
         if labels is None:
             means = k_means(z, n_states, rng)
@@ -123,13 +128,15 @@ class GaussianFamily:
         variance = 0.9 * ((z - means[labels]) ** 2).mean(axis=0) + 0.1 * z.var(axis=0)
         # Twins would stay twins for ever, as when there are fewer distinct rows than states.
         means += 1e-3 * rng.standard_normal(means.shape)
-        variance = np.tile(np.where(variance > 0, variance, 1.0) * reach**2, (n_states, 1))
-        return {"means": centre + reach * means, "covars": self.from_variances(variance)}
+        variance = np.tile(np.where(variance > 0, variance, 1.0) * unit**2, (n_states, 1))
+        return {"means": centre + unit * means, "covars": self.from_variances(variance)}
 
-    def suspects(self, parameters: Parameters) -> Ints:
-        variance = variances(parameters["covars"])
+    def suspects(self, parameters: Parameters) -> tuple[Ints, bool]:
+        means, variance = parameters["means"], variances(parameters["covars"])
         breadth = (variance / np.sort(variance, axis=0)[(len(variance) - 1) // 2]).max(axis=1)
-        return np.argsort(-breadth)[: np.count_nonzero(breadth > TUNING.suspect_variance)]
+        z = (means - means[0]) / np.sqrt(variance.mean(axis=0))
+        has_twins = np.count_nonzero(squared_distances(z, z) < TUNING.twin_distance**2) > len(z)
+        return np.argsort(-breadth), bool(has_twins or breadth.max() > TUNING.suspect_variance)
 
     def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
         side_by_side = self.seed(rows, 2, None, rng)

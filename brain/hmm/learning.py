@@ -12,7 +12,7 @@ from brain.hmm.family import Parameters
 from brain.hmm.inference import Chain, Emit, sequence_starts
 from brain.hmm.lanes import Floats, Ints
 from brain.hmm.model import Model, generator
-from brain.hmm.order import with_best_order
+from brain.hmm.order import mended, with_best_order
 from brain.hmm.samples import as_floats
 from brain.hmm.stream import Stream
 
@@ -38,6 +38,8 @@ class LearningModel(Model):
         start = recipe.family.widened(seeding.seeded(recipe, given, rows, starts, rng), rows)
         if recipe.n_states is None:
             start = with_best_order(recipe, start, rows, starts)
+        elif seeding.is_free(recipe, given):
+            start = mended(recipe, start, rows, starts)
         monitor = self.monitor_
         monitor.tol, monitor.n_iter, monitor.verbose, monitor.iter = self.tol, self.n_iter, self.verbose, 0
         monitor.history.clear()

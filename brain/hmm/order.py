@@ -9,6 +9,8 @@ from brain.hmm.settings import TUNING
 from brain.hmm.stepwise import Stepwise
 from brain.hmm.window import Change, Review, best, descended, penalty, smoothed
 
+_STRETCH = 250
+
 
 class _Rearranging:
     """A `Stepwise` learner, and a window of its latest samples."""
@@ -170,7 +172,7 @@ class Mending(_Rearranging):
         inner.learn_screened(rows, starts, has_start)
         if inner.n_learned < int(self._next_look):
             return
-        if len(self._rows) or len(self._recipe.family.suspects(inner.parameters())):
+        if len(self._rows) or self._recipe.family.suspects(inner.parameters())[1]:
             self._remember(rows, starts, 2 * self._window_size())
             if len(self._rows) < 2 * self._window_size():
                 return
@@ -182,25 +184,17 @@ class Mending(_Rearranging):
 
     def _mend(self) -> bool:
         half = len(self._rows) // 2
-        review = Review(self._recipe, self._inner, self._rows[:half], self._starts[:half])
-        present, retired = review.present, np.flatnonzero(review.is_spent)[:1]
-        smaller = present if len(retired) else best(review.merges(1))
-        if smaller is None:
+        change = Review(self._recipe, self._inner, self._rows[:half], self._starts[:half]).swap()
+        if change is None:
             return False
-        suspects = self._recipe.family.suspects(smaller.parameters)[:2]
-        mended = best(review.splits(smaller, suspects if len(smaller.parents) > 1 else [0]))
-        if mended is None or mended.merit <= present.merit:
-            return False
-        new, parents, evidence, newcomer = review.change(mended, retired)
         # The first half may be untypical, so the change must win on the second, which it has not seen.
         unseen = self._rows[half:], np.append(True, self._starts[half + 1 :])
-        gain = smoothed(self._recipe, new, *unseen)[0] - smoothed(self._recipe, self.parameters(), *unseen)[0]
-        if gain <= TUNING.mending_gain * half:
+        new, old = (
+            smoothed(self._recipe, model, *unseen)[0] for model in (change.parameters, self.parameters())
+        )
+        if new - old <= TUNING.mending_gain * half:
             return False
-        places = parents.copy()  # Every state keeps its index, and the newcomer takes the one set free.
-        places[newcomer] = np.setdiff1d(np.arange(len(parents)), parents)[0]
-        order = np.argsort(places)
-        self._make(Change(descended(self._recipe, new, order), parents[order], evidence[order]))
+        self._make(change)
         return True
 
     def parameters(self) -> Parameters:
@@ -224,3 +218,21 @@ def with_best_order(recipe: Recipe, start: Parameters, rows: Floats, starts: Fla
         if not learner.review(TUNING.final_trials):
             break
     return learner.parameters()
+
+
+def mended(recipe: Recipe, start: Parameters, rows: Floats, starts: Flags) -> Parameters:
+    """`start`, after every merge and split that helps on stretches from all over `rows`."""
+    stretch = np.arange(len(rows)) // _STRETCH
+    is_taken = stretch % (1 + len(rows) // TUNING.rows_to_mend) == 0
+    rows, starts = rows[is_taken], (starts | (np.diff(stretch, prepend=-1) > 0))[is_taken]
+    parameters = start
+    for _ in start["startprob"]:
+        learner = Stepwise(recipe, parameters, rows=rows)
+        learner.rehearse(rows, starts, TUNING.trial_passes)
+        if not recipe.family.suspects(learner.parameters())[1]:
+            break
+        change = Review(recipe, learner, rows, starts).swap(TUNING.mending_gain)
+        if change is None:
+            break
+        parameters = change.parameters
+    return parameters

@@ -30,6 +30,12 @@ def has_emissions(recipe: Recipe, given: Parameters) -> bool:
     return all(name in given for name in recipe.family.letters.values())
 
 
+def is_free(recipe: Recipe, given: Parameters) -> bool:
+    """Whether several states are wholly the learner's to choose, and so to rearrange."""
+    learns_all = {"t", *recipe.family.letters} <= {*recipe.learned}
+    return learns_all and not given and not recipe.left_to_right and (recipe.n_states or 0) > 1
+
+
 def with_chain(recipe: Recipe, given: Parameters) -> Parameters:
     """`given`, with even odds for the start and the moves that the topology allows, where it has none."""
     n_states = count_states(recipe, given)

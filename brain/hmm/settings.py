@@ -84,10 +84,14 @@ class Tuning:
     moves_charged: int = 10
     # A model of fixed order looks for a mistake in its start whenever its samples have grown this many times,
     mending_growth: int = 2
-    # and tries to mend one if a state's variance is this many times the median state's, in some feature.
+    # and tries to mend one if a state's variance is this many times the median state's, in some feature,
     suspect_variance: float = 3.0
+    # or if two states' means are within this many deviations.
+    twin_distance: float = 1.3
+    # `fit` mends its start on this many samples at most, which keeps the cost below that of its passes.
+    rows_to_mend: int = 10_000
     # It must gain this many nats a sample on samples that it was not fitted to.
-    mending_gain: float = 0.02
+    mending_gain: float = 0.01
     # A merge forgoes this share of the penalty that it saves.
     merge_reluctance: float = 0.3
     # With fewer samples of a state in the window, the long average knows it better.

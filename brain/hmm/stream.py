@@ -7,7 +7,7 @@ import numpy as np
 from brain.hmm import seeding
 from brain.hmm.family import Parameters, Recipe
 from brain.hmm.lanes import Flags, Floats
-from brain.hmm.order import Growing, Mending
+from brain.hmm.order import Growing, Mending, mended
 from brain.hmm.rmle import Rmle
 from brain.hmm.settings import TUNING
 from brain.hmm.stepwise import Stepwise
@@ -138,13 +138,13 @@ class Stream:
     def _warmed_up(self, rows: Floats, starts: Flags) -> Learner:
         recipe = self._recipe
         start = seeding.seeded(recipe, self._given, rows, starts, np.random.default_rng(self._seed))
+        is_free = seeding.is_free(recipe, self._given)
+        if is_free and recipe.method == "rmle":  # It will have no later chance.
+            start = mended(recipe, start, rows, starts)
         rehearsed = Stepwise(recipe, start, rows=rows)
         rehearsed.rehearse(rows, starts, recipe.family.warm_up(len(start["startprob"]), rows.shape[1])[1])
         if recipe.method == "stepwise" and recipe.n_states:
-            is_free = not (self._given or recipe.left_to_right) and {"t", *recipe.family.letters} <= {
-                *recipe.learned
-            }
-            return Mending.around(recipe, rehearsed) if is_free and recipe.n_states > 1 else rehearsed
+            return Mending.around(recipe, rehearsed) if is_free else rehearsed
         learner = _new_learner(recipe, rehearsed.parameters(), rehearsed.evidence())
         learner.n_learned = len(rows)
         learner.carry_on(rehearsed.log_belief)
@@ -164,10 +164,9 @@ class Stream:
 
     def to_arrays(self) -> Parameters:
         rows, starts = self.waiting()
-        arrays = {"rows": rows, "starts": starts, "seed": np.array(self._seed)}
-        arrays["is_at_start"] = np.array(self.is_at_start)
+        arrays = {"rows": rows, "starts": starts, "is_at_start": np.array(self.is_at_start)}
         if self.learner is None:
-            return arrays | nested("origin", self._given)
+            return arrays | nested("origin", self._given) | {"seed": np.array(self._seed)}
         arrays["n_learned"] = np.array(self.learner.n_learned)
         return arrays | nested("origin", self.learner.origin()) | nested("memory", self.learner.memory())
 
@@ -175,7 +174,7 @@ class Stream:
     def from_arrays(cls, recipe: Recipe, arrays: Parameters) -> "Stream":
         origin = under("origin", arrays)
         seeding.checked(recipe, origin)
-        stream = cls(recipe, origin, arrays["rows"].shape[1], int(arrays["seed"]))
+        stream = cls(recipe, origin, arrays["rows"].shape[1], int(arrays.get("seed", 0)))
         if stream.learner:
             stream.learner.n_learned = int(arrays["n_learned"])
             for name, live in stream.learner.memory().items():

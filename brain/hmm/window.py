@@ -129,3 +129,19 @@ class Review:
         earliness = np.linspace(1.0, 0.0, len(trial.beliefs)) ** 2 @ trial.beliefs
         newcomer = min(np.flatnonzero(is_twin).tolist(), key=lambda state: earliness[state], default=None)
         return Change(new, parents, evidence, newcomer)
+
+    def swap(self, least_gain: float = 0.0) -> Change | None:
+        """Merge a pair, or retire a spent state, and split another, if that gains so many nats a sample."""
+        retired = np.flatnonzero(self.is_spent)[:1]
+        smaller = self.present if len(retired) else best(self.merges(1))
+        if smaller is None:
+            return None
+        broadest = self._recipe.family.suspects(smaller.parameters)[0]
+        swapped = best(self.splits(smaller, broadest[: TUNING.trials]))
+        if swapped is None or swapped.merit <= self.present.merit + least_gain * len(self._rows):
+            return None
+        new, parents, evidence, newcomer = self.change(swapped, retired)
+        places = parents.copy()  # Every state keeps its index, and the newcomer takes the one set free.
+        places[newcomer] = np.setdiff1d(np.arange(len(parents)), parents)[0]
+        order = np.argsort(places)
+        return Change(descended(self._recipe, new, order), parents[order], evidence[order])
