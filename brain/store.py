@@ -1,8 +1,9 @@
 """One worker's SQLite file: typed records, each filed under a kind and a number."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,9 +11,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from brain.locks import InUse, check_not_restoring, claim
 from protocols.errors import ToddleError
 
 FORMAT = 1
+
+_PATIENCE_MS = 5000  # Python's default wait for another connection.
+_FULL_BELOW_BYTES = 2**20
 
 Record = TypeVar("Record")
 _PackedArrays = dict[str, tuple[str, tuple[int, ...], bytes]]
@@ -27,9 +32,11 @@ class Store:
 
     def __init__(self, path: Path, *, writable: bool) -> None:
         self.path, self.writable = path, writable
+        self._owes_scrub = False
+        check_not_restoring(path.parent)
         with self._naming_the_file():
             if writable:
-                self._lock = _claim(path.with_suffix(".lock"))
+                self._lock = _claim_unless_restoring(path.with_suffix(".lock"))
                 path.touch(0o600)
                 self._database = sqlite3.connect(path)
             elif path.exists() and path.stat().st_size:
@@ -46,12 +53,18 @@ class Store:
                 self._database.executescript(
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
                 )
+                self._empty_log(patience_ms=0)  # A crash may have come between a deletion and its scrub.
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
+            if self.writable and _is_full(self.path.parent, error):
+                raise ToddleError(
+                    f"cannot save {self.path}: the disk is full. Every lesson reported as learned is "
+                    "kept. Free some space and start again"
+                ) from error
             raise ToddleError(f"cannot use {self.path}: {error}") from error
 
     @contextmanager
@@ -59,6 +72,8 @@ class Store:
         """The writes within reach the disk together, or not at all."""
         with self._naming_the_file(), self._database:
             yield
+        if self._owes_scrub:
+            self._empty_log(patience_ms=0)
 
     def put(self, kind: str, number: int, record: object) -> None:
         if self.writable:
@@ -82,6 +97,12 @@ class Store:
             rows = self._database.execute("SELECT id, body FROM records WHERE kind = ? ORDER BY id", (kind,))
             return {number: decoder.decode(body) for number, body in rows}
 
+    def count(self, kind: str) -> int:
+        with self._naming_the_file():
+            return int(
+                self._database.execute("SELECT count(*) FROM records WHERE kind = ?", (kind,)).fetchone()[0]
+            )
+
     def put_arrays(self, kind: str, arrays: Mapping[str, NDArray[Any]], number: int = 0) -> None:
         self.put(kind, number, {name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays.items()})
 
@@ -97,8 +118,27 @@ class Store:
     def scrub(self) -> None:
         """Empty the log, which still holds what was deleted. Free pages are zeroed as they are freed."""
         if self.writable:
-            with self._naming_the_file():
-                self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._empty_log(_PATIENCE_MS)
+
+    def _empty_log(self, patience_ms: int) -> None:
+        """A reader, such as a backup, can prevent it. It is then tried again after each transaction."""
+        with self._naming_the_file():
+            self._database.execute(f"PRAGMA busy_timeout = {patience_ms}")
+            self._owes_scrub = bool(self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+            self._database.execute(f"PRAGMA busy_timeout = {_PATIENCE_MS}")
+
+    def hold_still(self) -> None:
+        """From the next read until it is closed, this store sees none of what others write."""
+        self._database.execute("BEGIN")
+
+    def copy_to(self, path: Path) -> None:
+        """Write a checked copy, as one plain file."""
+        path.touch(0o600)
+        with closing(sqlite3.connect(path)) as copy:
+            self._database.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+            if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise ToddleError(f"{self.path} is damaged: {verdict}")
 
     def close(self) -> None:
         if self.writable:
@@ -110,13 +150,17 @@ class Store:
         self._database.close()
 
 
-def _claim(path: Path) -> sqlite3.Connection:
-    """Hold a lock that the system frees when this process ends, however it ends."""
-    path.touch(0o600)
-    lock = sqlite3.connect(path, timeout=0, isolation_level=None)
+def _claim_unless_restoring(path: Path) -> sqlite3.Connection:
+    """A restore takes every lock, so one that has begun meanwhile is the cause to name."""
     try:
-        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-    except sqlite3.OperationalError:
-        lock.close()
-        raise ToddleError(f"another process is already teaching the brain in {path.parent}") from None
-    return lock
+        return claim(path)
+    except InUse:
+        check_not_restoring(path.parent)
+        raise
+
+
+def _is_full(folder: Path, error: Exception) -> bool:
+    """SQLite calls some failures to grow a file a mere I/O error."""
+    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        return True
+    return folder.is_dir() and shutil.disk_usage(folder).free < _FULL_BELOW_BYTES

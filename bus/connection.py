@@ -102,6 +102,11 @@ class Connection:
         """Why the hub will not have this connection, which keeps trying. Empty if it has not refused."""
         return next((link.refusal for link in self._links if link.refusal), "")
 
+    @property
+    def missed(self) -> int:
+        """How many of the messages that it hears were lost on the way, or were video that came too fast."""
+        return sum(meter.dropped for meter in self._meters.values())
+
     async def joined(self, members: Collection[str] = ()) -> None:
         """Wait for the hub, and for these others. They will hear all that is sent from then on."""
         while not (self.is_up and set(members) <= set(self.members)):

@@ -1,6 +1,8 @@
 """`toddle brain`."""
 
+import os
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,8 +19,18 @@ def brain(
     ] = None,
     brain: options.Brain = None,
     hub: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="Where the hub listens. Port 0 is any free one.")
+        str,
+        typer.Option(
+            metavar="HOST:PORT",
+            help="Where the hub is. 0.0.0.0 opens it to paired computers; port 0 is any free one.",
+        ),
     ] = DEFAULT_ADDRESS,
+    no_hub: Annotated[
+        bool, typer.Option("--no-hub", help="Start no hub, and join the one that is running.")
+    ] = False,
+    locked: Annotated[
+        bool, typer.Option("--locked", help="Demand a key on loopback too, as the hub always does beyond it.")
+    ] = False,
     robot: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose brain this is.  [default: toddle]")
     ] = None,
@@ -27,36 +39,57 @@ def brain(
     overrides: options.Overrides = None,
     frozen: options.Frozen = False,
     log: options.Log = None,
+    heartbeat: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Touch this each second while all are well.")
+    ] = None,
 ) -> None:
     """Run the hub and the workers for a robot.
 
-    Each is a process of its own. Prints each lesson, and runs until Ctrl-C.
+    Each is a process of its own, and is restarted if it dies. Prints each lesson, and runs until Ctrl-C.
     """
     from brain.folder import BrainFolder
+    from brain.locks import in_use, is_claimed
     from brain.workers.registry import WORKER_NAMES
     from bus import loop
     from bus.address import endpoint
     from protocols.topics import DEFAULT_ROBOT, check_robot_name
     from toddle.lesson_log import LessonLog
-    from toddle.live.child import HUB
+    from toddle.live.child import HUB, start_logging
     from toddle.live.crew import Crew
     from toddle.live.hosting import host
 
     known = (HUB, *WORKER_NAMES)
-    names = list(dict.fromkeys(workers or known))
+    names = list(dict.fromkeys(workers or (WORKER_NAMES if no_hub else known)))
+    if no_hub and HUB in names:
+        raise ToddleError("--no-hub and the name hub contradict each other")
     for name in names:
         if name not in known:
             raise ToddleError(f"there is no worker {name!r}: choose from {', '.join(known)}")
     robot = DEFAULT_ROBOT if robot is None else robot
     check_robot_name(robot)
     endpoint(hub)
+    if heartbeat:
+        _clear(heartbeat)
     lesson_log = LessonLog(log) if log else None
     path = None
     if names != [HUB]:
         path = options.brain_path(brain)
+        if not frozen and any(is_claimed(path / f"{name}.lock") for name in names):
+            raise in_use(path)  # Before any setting is changed.
         folder = BrainFolder.open_or_create(path, overrides=overrides or (), seed=seed, senses=senses)
         if folder.newborn:
             kept = "Of sound and pictures, it keeps only lessons' crops and word clips."
             typer.echo(f"A new brain, in {path}. {kept}", err=True)
+    start_logging("brain")
+    crew = Crew(hub, robot, path, learning=not frozen, locked=locked)
     with suppress(KeyboardInterrupt):
-        loop.run(host(Crew(hub, robot, path, learning=not frozen), names, lesson_log))
+        loop.run(host(crew, names, lesson_log, heartbeat))
+
+
+def _clear(heartbeat: Path) -> None:
+    """Make it, dated long ago: an earlier run's beat says nothing of this one."""
+    try:
+        heartbeat.touch()
+        os.utime(heartbeat, (0, 0))
+    except OSError as error:
+        raise ToddleError(f"cannot write {heartbeat}: {error.strerror}") from error

@@ -9,16 +9,18 @@ import os
 import signal
 import sys
 import threading
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import msgspec
 
 from bus import loop
-from bus.hub import Hub
+from bus.hub import HUB, Hub
 from protocols.errors import ToddleError
 
-HUB = "hub"
+__all__ = ["GAVE_UP", "HUB", "Job", "start_logging"]
+
+GAVE_UP = 3
+"""The exit status after an error that the user must put right, so that starting again would not help."""
 
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,27 +29,19 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     robot: str
     folder: str
     learning: bool
+    locked: bool
 
 
-async def _serve_hub(address: str) -> None:
-    with Hub(address) as hub:
+def start_logging(name: str) -> None:
+    """To stderr: the time, who speaks, and a sentence."""
+    logging.basicConfig(format=f"%(asctime)s {name}: %(message)s", datefmt="%H:%M:%S")
+    logging.getLogger("toddle").setLevel(logging.INFO)
+
+
+async def _serve_hub(job: Job) -> None:
+    with Hub(job.address, locked=job.locked) as hub:
         print(hub.address, flush=True)
         await asyncio.Event().wait()
-
-
-def _serve_worker(job: Job) -> None:
-    from brain.folder import BrainFolder
-    from brain.workers.registry import start_worker
-    from toddle.live.runner import Runner
-
-    async def serve() -> None:
-        await Runner(worker, job.name, job.address, job.robot).run()
-
-    with closing(start_worker(job.name, BrainFolder.open(Path(job.folder)), learning=job.learning)) as worker:
-        try:
-            loop.run(serve())
-        finally:
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that a second cannot cut the save short
 
 
 def _end_with_parent() -> None:
@@ -57,16 +51,19 @@ def _end_with_parent() -> None:
 
 def _main() -> None:
     job = msgspec.json.decode(sys.argv[1], type=Job)
-    logging.basicConfig(format=f"{job.name}: %(message)s")
+    start_logging(job.name)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         with suppress(KeyboardInterrupt):
             if job.name == HUB:
-                loop.run(_serve_hub(job.address))
+                loop.run(_serve_hub(job))
             else:
-                _serve_worker(job)
+                from toddle.live.serving import serve
+
+                serve(job.name, job.folder, job.address, job.robot, learning=job.learning)
     except ToddleError as error:
-        sys.exit(f"{job.name}: {error}")
+        logging.getLogger("toddle").error("%s", error)
+        sys.exit(GAVE_UP)
 
 
 if __name__ == "__main__":

@@ -1,32 +1,54 @@
 """Keeps a brain running for a robot, and reports its lessons."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
-from bus.connection import Connection
+from bus.connection import VIDEO_SUFFIX, Connection
+from bus.hub import HUB
 from protocols.base import Message
 from protocols.codec import Envelope
+from protocols.health import Health
 from protocols.mind import Lesson
 from toddle.lesson_log import LessonLog
-from toddle.live.child import HUB
 from toddle.live.crew import Crew
 from toddle.live.runner import roster_of
 
 STARTING = "Starting the workers. The first time, they compile their kernels, which can take a minute."
 
+_CONSOLE = "console"
+_LOOK_S = 0.25
 
-async def host(crew: Crew, names: Sequence[str], log: LessonLog | None) -> None:
-    """Until cancelled, or until one of the processes ends."""
+_log = logging.getLogger("toddle.host")
 
-    def report(envelope: Envelope[Message]) -> None:
-        assert isinstance(envelope.body, Lesson)
-        if log:
-            log.write(envelope.body)
-        typer.echo(describe(envelope.body))
+
+async def host(
+    crew: Crew, names: Sequence[str], log: LessonLog | None, heartbeat: Path | None = None
+) -> None:
+    """Until cancelled, or until one of the processes gives up.
+
+    `heartbeat` is touched each time that all of them have reported their health.
+    """
+    unheard = set(names)
+
+    def note(envelope: Envelope[Message]) -> None:
+        if isinstance(lesson := envelope.body, Lesson):
+            if log:
+                log.write(lesson)
+            typer.echo(describe(lesson))
+        elif heartbeat and isinstance(envelope.body, Health):
+            unheard.discard(envelope.body.name)
+            if not unheard:
+                unheard.update(names)
+                heartbeat.touch()
 
     workers = [name for name in names if name != HUB]
+    hears: list[type[Message]] = [Health] if heartbeat else []
+    if log or "concepts" in names:
+        hears.append(Lesson)
     with crew:
         await crew.start(names)
         if workers:
@@ -34,11 +56,35 @@ async def host(crew: Crew, names: Sequence[str], log: LessonLog | None) -> None:
         if HUB not in names:
             typer.echo(f"They will wait for a hub at {crew.address}.", err=True)
         with Connection(
-            crew.address, role="watcher", name="console", robot=crew.robot, hears=[Lesson], on_message=report
+            crew.address, role="watcher", name=_CONSOLE, robot=crew.robot, hears=hears, on_message=note
         ) as connection:
             await crew.watch_over(connection.joined(roster_of(workers)))
             typer.echo(f"Ready for the robot {crew.robot} at {crew.address}")
-            await crew.watch_over(asyncio.Event().wait())
+            await crew.watch_over(_log_company(connection) if HUB in names else _log_link(connection))
+
+
+async def _log_company(connection: Connection) -> None:
+    """Say who joins and leaves."""
+
+    def company() -> set[str]:
+        return {name for name in connection.members if name != _CONSOLE and not name.endswith(VIDEO_SUFFIX)}
+
+    present = company()
+    while True:
+        await asyncio.sleep(_LOOK_S)
+        if connection.is_up:
+            before, present = present, company()
+            for name in sorted(before ^ present):
+                _log.info("%s has %s", ascii(name)[1:-1], "joined" if name in present else "left")
+
+
+async def _log_link(connection: Connection) -> None:
+    was_up = True
+    while True:
+        await asyncio.sleep(_LOOK_S)
+        if connection.is_up != was_up:
+            was_up = not was_up
+            _log.info("the hub is back" if was_up else "the hub has gone: waiting for it")
 
 
 def describe(lesson: Lesson) -> str:

@@ -9,7 +9,7 @@ from toddle.room import teacher
 
 
 def brain_in(folder, *arguments):
-    return started("brain", "--brain", folder, "--hub", "127.0.0.1:0", *arguments)
+    return started("brain", "--brain", folder, "--senses", "builtin", "--hub", "127.0.0.1:0", *arguments)
 
 
 def address_of(brain):
@@ -32,7 +32,7 @@ def test_streamed_lessons_teach_as_well_as_teach_does(tmp_path):
             read_until(brain, "Learned")
     assert brain.returncode == 0
     assert len((tmp_path / "log.jsonl").read_text().splitlines()) == 30
-    assert toddle("teach", lessons, "--brain", tmp_path / "taught").returncode == 0
+    assert toddle("teach", lessons, "--brain", tmp_path / "taught", "--senses", "builtin").returncode == 0
     streamed = picking(exam, tmp_path / "streamed")
     assert streamed > 0.7
     assert streamed == pytest.approx(picking(exam, tmp_path / "taught"), abs=0.03)
@@ -58,8 +58,29 @@ def test_a_worker_joins_a_hub_that_runs_elsewhere(tmp_path):
     with brain_in(tmp_path / "brain", "hub") as hub:
         address = address_of(hub)
         assert not (tmp_path / "brain").exists()
-        with started("brain", "sight", "--brain", tmp_path / "brain", "--hub", address) as sight:
+        with brain_in(tmp_path / "brain", "sight", "--hub", address) as sight:
             assert address_of(sight) == address
+
+
+def test_one_hub_serves_two_robots_but_a_folder_only_one_brain(tmp_path):
+    beat = tmp_path / "beat"
+    with brain_in(tmp_path / "first", "hub", "concepts") as first:
+        address = address_of(first)
+        record = (tmp_path / "first" / "brain.json").read_bytes()
+        again = toddle(
+            "brain", "--brain", tmp_path / "first", "--hub", address, "--set", "hearing.pause_s=0.5"
+        )
+        assert (again.returncode, "already teaching" in again.stderr) == (1, True)
+        assert (tmp_path / "first" / "brain.json").read_bytes() == record
+        with brain_in(tmp_path / "twin", "concepts", "--hub", address) as twin:
+            read_until(twin, "already has a worker called 'concepts'")
+            assert twin.wait() == 1
+        with brain_in(
+            tmp_path / "rex", "concepts", "--hub", address, "--robot", "rex", "--heartbeat", beat
+        ) as rex:
+            read_until(rex, "Ready for the robot rex")
+            while beat.stat().st_mtime == 0:
+                time.sleep(0.05)
 
 
 @pytest.mark.parametrize(

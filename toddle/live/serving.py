@@ -1,0 +1,65 @@
+"""Keeps one worker on the bus, and loads it afresh when its brain is restored."""
+
+import asyncio
+import logging
+import signal
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from brain.backup import BIRTH_RECORD
+from brain.folder import BrainFolder
+from brain.locks import RESTORING, BeingRestored
+from brain.workers.registry import start_worker
+from bus import loop
+from toddle.live.runner import Runner
+from toddle.live.whereabouts import Whereabouts, announced
+
+_POLL_S = 0.2
+
+log = logging.getLogger("toddle.worker")
+
+
+def serve(name: str, folder: str, address: str, robot: str, *, learning: bool) -> None:
+    """Until interrupted."""
+    path = Path(folder)
+    while True:
+        try:
+            _serve_until_replaced(name, path, Whereabouts(address, robot), learning)
+            log.info("the brain has been changed on the disk: loading it again")
+        except BeingRestored as reason:
+            log.info("waiting: %s", reason)
+            while (path / RESTORING).exists():
+                time.sleep(_POLL_S)
+
+
+def _serve_until_replaced(name: str, path: Path, where: Whereabouts, learning: bool) -> None:
+    async def run() -> None:
+        running = asyncio.create_task(Runner(worker, name, where.address, where.robot).run())
+        try:
+            while _edition(path) == edition and not (path / RESTORING).exists():
+                if (await asyncio.wait([running], timeout=_POLL_S))[0]:
+                    return running.result()
+        finally:
+            running.cancel()
+            await asyncio.wait([running])
+
+    edition = _edition(path)
+    with ExitStack() as stack:
+        worker = stack.enter_context(closing(start_worker(name, BrainFolder.open(path), learning=learning)))
+        if learning and name == "concepts":
+            stack.enter_context(announced(path, where))
+        try:
+            loop.run(run())
+        except KeyboardInterrupt:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that a second cannot cut the save short
+            raise
+
+
+def _edition(path: Path) -> tuple[int, int]:
+    """A frozen worker holds no lock for a restore to wait on, so it looks for the new birth record."""
+    try:
+        status = (path / BIRTH_RECORD).stat()
+    except OSError:
+        return 0, 0
+    return status.st_ino, status.st_mtime_ns
