@@ -42,7 +42,7 @@ class Utterance(Stamped, frozen=True, kw_only=True):
     frames: Matrix
     pcm: bytes
     voiced_s: Seconds = 0.0
-    """For how long it had a clear pitch."""
+    """For how long it had a clear pitch. 0 for a sound that was overheard and is unlike a voice."""
     direction_deg: Annotated[float, Meta(ge=-90, le=90)] | None = None
     """Where it came from, positive towards channel 0, the robot's left. None with one microphone."""
 
@@ -71,6 +71,8 @@ class Sighting(Stamped, frozen=True, kw_only=True):
     """Left, top, right and bottom of the thing, as fractions of the frame."""
     crop_jpeg: bytes = b""
     still: bool = False
+    since_s: Seconds | None = None
+    """When the thing came into view, if it has been followed since."""
 
 
 class Percept(Stamped, frozen=True, kw_only=True):

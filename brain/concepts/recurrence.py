@@ -49,17 +49,15 @@ class Recurrence:
         return confirmed
 
     def _with_latest_thing(self) -> NDArray[np.bool_]:
-        """Which showings had the same thing in view: one near the latest, or near one that is."""
-        owners, views = [], []
-        for index, other in enumerate(self._overheard):
-            for sighting in other.sightings:
-                if sighting.summary:
-                    owners.append(index)
-                    views.append(sighting.summary.array[0])
-        matrix, owner = np.array(views), np.array(owners)
-        lengths = (matrix * matrix).sum(axis=1)
-        near = owner == len(self._overheard) - 1
-        for _ in range(2):
-            distances = lengths[:, None] + lengths[near] - 2 * matrix @ matrix[near].T
-            near = distances.min(axis=1) < self._settings.recurring_sight
-        return np.isin(np.arange(len(self._overheard)), owner[near])
+        """Which showings had the same thing in view: on the same visit, or on one when it looked alike."""
+        seen = [
+            (i, each) for i, other in enumerate(self._overheard) for each in other.sightings if each.summary
+        ]
+        owners = np.array([i for i, _ in seen])
+        views = np.array([each.summary.array[0] for _, each in seen if each.summary])
+        visits = np.array([each.t_s if each.since_s is None else each.since_s for _, each in seen])
+        this_visit = (visits == visits[-1]) | (owners == owners[-1])
+        lengths = (views * views).sum(axis=1)
+        distances = lengths[:, None] + lengths[this_visit] - 2 * views @ views[this_visit].T
+        alike = np.isin(visits, visits[distances.min(axis=1) < self._settings.recurring_sight])
+        return np.isin(np.arange(len(self._overheard)), owners[alike])

@@ -29,5 +29,5 @@ class ConceptSettings(msgspec.Struct, frozen=True):
     """Hands-free, the cosine with their mean above which utterances count as the same word."""
     recurring_sight: Positive = 0.5
     """Hands-free, the squared distance below which two sights count as the same thing."""
-    least_voiced_s: Annotated[float, Meta(ge=0, le=1)] = 0.08
+    least_voiced_s: Annotated[float, Meta(ge=0, le=1)] = 0.05
     """Hands-free, a sound with less clear pitch than this is not speech."""

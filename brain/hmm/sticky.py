@@ -49,12 +49,15 @@ class StickyChain:
             self._anywhere if self._filtered is None else np.asarray(self._moves(self._filtered).sum(axis=0))
         )
 
-    def step(self, likelihoods: Floats, *, learn: bool) -> Floats:
-        """The filtered belief after one more observation (Squire et al., Eq. 12)."""
+    def step(self, likelihoods: Floats, *, learn: bool, spoiled: float = 0.0) -> Floats:
+        """The filtered belief after one more observation (Squire et al., Eq. 12).
+
+        `spoiled` is the likelihood that the chain kept to its group and the observation says nothing of it.
+        """
         if self._filtered is None:
             joint = self._anywhere * likelihoods
         else:
-            by_move = self._moves(self._filtered) * likelihoods
+            by_move = self._moves(self._filtered) * (likelihoods + np.array([[spoiled], [spoiled], [0.0]]))
             joint = by_move.sum(axis=0)
             if learn:
                 self.counts = (1 - 1 / _MEMORY_STEPS) * self.counts + by_move.sum(axis=1) / joint.sum()

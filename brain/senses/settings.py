@@ -46,7 +46,7 @@ class SightSettings(msgspec.Struct, frozen=True):
     """A thing that lies still for this long, with no key held, joins the background."""
     sharpness: Positive = 16.0
     """A view twice as far, in squared distance, is 2 to this power less likely."""
-    flicker: Fraction = 0.02
+    flicker: Fraction = 0.03
     """The share of video frames that show something else altogether: glare, blur or a passing hand."""
     inborn_stickiness: Annotated[float, Meta(ge=0, lt=1)] = 0.9
     """Before it has watched any video, how sure a newborn is that a thing stays from frame to frame."""

@@ -25,6 +25,8 @@ class Focus(NamedTuple):
     """1 on the thing, at the working size."""
     box: tuple[float, float, float, float]
     """Left, top, right and bottom as fractions of the frame."""
+    since_s: float | None = None
+    """When it came into view, if it has been followed since."""
 
     @property
     def prominence(self) -> float:

@@ -83,7 +83,7 @@ class Tracks:
                     and not track.is_background
                 ):
                     track.outstayed.add(chosen.born_s)
-        return part
+        return part._replace(since_s=chosen.born_s)
 
     def _follow(self, part: Focus, colours: NDArray[np.float32], t_s: float) -> _Track:
         """The oldest track that this part continues, or else a new one."""

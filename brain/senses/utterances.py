@@ -10,7 +10,7 @@ from brain.senses.settings import HearingSettings
 from protocols.base import AUDIO_RATE_HZ
 
 _HOPS_PER_S = AUDIO_RATE_HZ // HOP
-_CLEARLY_VOICED = 0.8
+_CLEARLY_VOICED = 0.68
 _NUCLEUS_DB = 12.0
 _VOICED_VOWEL_HOPS = 4
 _SHORTEST_VOWEL_HOPS = 6

@@ -70,12 +70,12 @@ class ViewModel:
         """The filtered posterior over views. A photograph is a sequence of its own."""
         if still:
             self.chain.reset()
-        else:
-            likelihoods = likelihoods + self._settings.flicker * self._mass(likelihoods)
-        return likeliest(self._means.ids, self.chain.step(likelihoods, learn=learn)[:_EMPTY])
-
-    def _mass(self, likelihoods: NDArray[np.float64]) -> float:
-        return float(likelihoods.sum()) / len(likelihoods)
+        # A spoiled frame mostly looks like nothing known, and sometimes like anything at all.
+        spoiled = self._settings.flicker * (
+            likelihoods[_EMPTY:].sum() + likelihoods.sum() / (len(self._spreads) + 2)
+        )
+        filtered = self.chain.step(likelihoods, learn=learn, spoiled=float(spoiled))
+        return likeliest(self._means.ids, filtered[:_EMPTY])
 
     def save_transitions(self) -> None:
         self._store.put("moves", 0, self.chain.counts.tolist())

@@ -9,6 +9,7 @@ from brain.folder import BrainFolder
 from brain.senses.direction import Ears
 from brain.senses.mfcc import cepstral_frames, summarise
 from brain.senses.utterances import Clip, UtteranceDetector
+from brain.senses.voice import could_be_speech
 from brain.senses.words import WordModels
 from brain.workers.follower import Follower
 from protocols.base import AUDIO_RATE_HZ, Key, Message
@@ -96,17 +97,18 @@ class HearingWorker:
         for clip in clips:
             t_s = max(0.0, self._start_s + clip.start / AUDIO_RATE_HZ)
             end_s = t_s + len(clip.samples) / AUDIO_RATE_HZ
+            key = self._key_during(t_s, end_s)
             frames = cepstral_frames(clip.samples)
             utterance = Utterance(
                 boot=self._boot,
                 t_s=t_s,
                 end_s=end_s,
-                key=self._key_during(t_s, end_s),
+                key=key,
                 states=self._words.recognise(frames),
                 summary=Matrix.of(summarise(frames)),
                 frames=Matrix.of(frames),
                 pcm=(clip.samples * (_CLIP_PEAK / np.abs(clip.samples).max())).astype("<i2").tobytes(),
-                voiced_s=clip.voiced_s,
+                voiced_s=clip.voiced_s if key or could_be_speech(clip.samples) else 0.0,
                 direction_deg=self._ears.direction_deg(clip.start, clip.start + len(clip.samples)),
             )
             utterances.append(utterance)

@@ -16,7 +16,7 @@ from brain.senses.views import ViewModel
 from brain.workers.follower import Follower
 from protocols.base import Message
 from protocols.mind import Matrix, Revision, Sighting
-from protocols.robot import Frame
+from protocols.robot import Frame, Status
 from protocols.runner import Tick
 
 _CROP_SIDE = 128
@@ -35,10 +35,11 @@ class _Look(NamedTuple):
     summary: Matrix | None = None
     box: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
     crop_jpeg: bytes = b""
+    since_s: float | None = None
 
 
 class SightWorker:
-    takes: ClassVar[tuple[type[Message], ...]] = (Frame, Revision, Tick)
+    takes: ClassVar[tuple[type[Message], ...]] = (Frame, Status, Revision, Tick)
 
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._settings = folder.settings.sight
@@ -50,6 +51,7 @@ class SightWorker:
         self._likelihoods: NDArray[np.float64] | None = None
         self._states: dict[int, float] | None = None
         self._reduction = 1
+        self._key, self._paused = "", False
         self._unsaved_frames = 0
         _compile()
 
@@ -57,6 +59,8 @@ class SightWorker:
         match message:
             case Frame():
                 return self._see(message)
+            case Status():
+                self._paused = message.paused
             case Revision() | Tick():
                 if self._unsaved_frames > _SAVE_EVERY_FRAMES:
                     self._save()
@@ -88,9 +92,11 @@ class SightWorker:
             self._likelihoods = self._views.likelihoods(look.summary.array[0] if look.summary else None)
             self._look, self._states = look, None
         if self._states is None or not frame.still:
-            learn = self._store.writable and frame.key != "ask"
+            # Where a key goes down, a lesson from a file begins: that is a cut, not how things come and go.
+            learn = self._store.writable and not self._paused and self._key == frame.key != "ask"
             self._states = self._views.recognise(self._likelihoods, still=frame.still, learn=learn)
             self._unsaved_frames += learn
+        self._key = frame.key
         return [
             Sighting(
                 boot=frame.boot,
@@ -101,6 +107,7 @@ class SightWorker:
                 box=look.box,
                 crop_jpeg=look.crop_jpeg,
                 still=frame.still,
+                since_s=look.since_s,
             )
         ]
 
@@ -125,7 +132,8 @@ class SightWorker:
             )
         if focus is None:
             return _Look(frame, small)
-        return _Look(frame, small, Matrix.of(describe(picture, focus)), focus.box, _thumbnail(picture, focus))
+        summary = Matrix.of(describe(picture, focus))
+        return _Look(frame, small, summary, focus.box, _thumbnail(picture, focus), focus.since_s)
 
     def _decode(self, frame: Frame) -> NDArray[np.uint8] | None:
         """Video is decoded at the reduced size that its last frame showed to be enough."""
