@@ -11,3 +11,8 @@ def data():
     if not folder.is_dir():
         pytest.skip("no real data: set TODDLE_DATA (see docs/benchmarks.md)")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _own_keys(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TODDLE_KEYS", str(tmp_path_factory.getbasetemp() / "keys"))
