@@ -11,6 +11,9 @@ from toddle.commands import options
 
 
 def demo(
+    stay: Annotated[
+        bool, typer.Option("--stay", help="Then keep the room open, to teach the robot from the page.")
+    ] = False,
     brain: Annotated[
         Path | None,
         typer.Option("--brain", metavar="DIR", help="Keep the brain here.  [default: a temporary folder]"),
@@ -33,5 +36,7 @@ def demo(
     lesson_log = LessonLog(log) if log else None
     with ExitStack() as stack:
         path = brain or Path(stack.enter_context(TemporaryDirectory(prefix="toddle-demo-"))) / "brain"
+        if not any(path.glob("*")):
+            senses = senses or "builtin"  # They need no download.
         BrainFolder.open_or_create(path, overrides=overrides or (), seed=seed, senses=senses)
-        loop.run(conduct(path, seed or 0, learning=not frozen, log=lesson_log))
+        loop.run(conduct(path, seed or 0, learning=not frozen, log=lesson_log, stay=stay))

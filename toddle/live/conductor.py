@@ -1,6 +1,8 @@
 """The demo: a simulated teacher gives a scripted robot lessons, an exam, and things to name."""
 
+import sys
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +21,8 @@ from toddle.live.crew import Crew
 from toddle.live.hosting import STARTING
 from toddle.live.runner import roster_of
 from toddle.live.scripted import Response, ScriptedRobot
+from toddle.monitor.hosting import hosted_monitor
+from toddle.monitor.playroom import Playroom
 from toddle.room import teacher
 from toddle.scoring import Beliefs, mark
 from toddle.script import Showing
@@ -31,15 +35,27 @@ _GLANCES = 6  # Of one photograph: over two seconds, and the robot wants one of 
 _NAMING_SPEED = 2.0  # Actions expire on the robot's clock, so it must not race ahead of them.
 
 
-async def conduct(folder: Path, seed: int, *, learning: bool, log: LessonLog | None) -> None:
+async def conduct(folder: Path, seed: int, *, learning: bool, log: LessonLog | None, stay: bool) -> None:
     echo(f"This is a simulation: {_TOYS} rendered toys, named by a synthetic voice.")
     echo("The bus and the brain are real. The brain gets only pixels and sound, never a label.")
     speaker = SimulatedSpeaker()
     with Crew(ANY_FREE_PORT, DEFAULT_ROBOT, folder, learning=learning) as crew:
         await crew.start([HUB, *WORKER_NAMES])
-        tell(STARTING)
-        with ScriptedRobot(RobotConfig(hub=crew.address), speaker=speaker, body=None) as robot:
-            await crew.watch_over(_Class(robot, speaker, seed, log).hold())
+        config = RobotConfig(hub=crew.address)
+        props: dict[str, Mapping[str, Callable[[], None]]] = {}  # None until the class is over.
+        browse = sys.stdout.isatty()
+        async with hosted_monitor(crew.address, DEFAULT_ROBOT, open_browser=browse, props=props) as url:
+            echo(f"Monitor: {url}")
+            tell(STARTING)
+            with ScriptedRobot(config, speaker=speaker, body=None) as robot:
+                await crew.watch_over(_Class(robot, speaker, seed, log).hold())
+            if not stay:
+                echo("To teach this robot yourself, from the monitor's page, run `toddle demo --stay`.")
+                return
+            room = Playroom(seed)
+            props.update(room.props)
+            echo(f"\nThe room stays open until Ctrl-C. Teach the robot yourself at {url}")
+            await crew.watch_over(room.serve(config))
 
 
 class _Class:
