@@ -2,28 +2,44 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import msgspec
+from platformdirs import user_cache_path
 
 from brain.settings import Settings
 from brain.store import FORMAT, Store
+from protocols.base import Sense
 from protocols.errors import ToddleError
 
-_RECORD = "brain.json"
-_ENCODERS = {"builtin": {"hearing": "mfcc-1", "sight": "histograms-1"}}
+RECORD = "brain.json"
+_BUILTIN = {"hearing": "mfcc-1", "sight": "histograms-1"}
+
+
+class Senses(msgspec.Struct, frozen=True):
+    """What a brain's memories were made with."""
+
+    kind: str = "builtin"
+    builtin: dict[str, str] = msgspec.field(default_factory=_BUILTIN.copy)
+    encoders: dict[Sense, str] = {}
+    """The name of each ONNX file, if pretrained: in the brain's folder, or else in the user's cache."""
+    speech_centre: list[float] = []
+    """The hearing encoder's mean frame."""
 
 
 class _Record(msgspec.Struct, frozen=True):
     format: int
     version: str
     seed: int
-    senses: str
-    encoders: dict[str, str]
     settings: Settings
+    senses: Senses
+
+
+def encoder_cache() -> Path:
+    return user_cache_path("toddle") / "encoders"
 
 
 @dataclass(frozen=True)
@@ -31,51 +47,68 @@ class BrainFolder:
     path: Path
     seed: int
     settings: Settings
+    senses: Senses
     newborn: bool = False
 
     @classmethod
     def open(cls, path: Path) -> Self:
         record = _read(path)
-        return cls(path, record.seed, record.settings)
+        return cls(path, record.seed, record.settings, record.senses)
 
     @classmethod
     def open_or_create(
-        cls, path: Path, *, overrides: Sequence[str] = (), seed: int | None = None, senses: str | None = None
+        cls,
+        path: Path,
+        *,
+        overrides: Sequence[str] = (),
+        seed: int | None = None,
+        senses: str | None = None,
+        grow_senses: Callable[[Settings], Senses] = lambda _: Senses(),
     ) -> Self:
         """The seed and the senses are fixed at birth. Changed settings are kept from then on."""
-        newborn = not (path / _RECORD).exists()
-        record = _conceive(path, seed or 0, senses or "builtin") if newborn else _read(path)
-        if senses not in (None, record.senses):
-            raise ToddleError(f"the brain in {path} was born with {record.senses} senses, and keeps them")
+        newborn = not (path / RECORD).exists()
+        record = _conceive(path, seed or 0, overrides, grow_senses) if newborn else _read(path)
+        if senses not in (None, record.senses.kind):
+            raise ToddleError(
+                f"the brain in {path} has {record.senses.kind} senses, and cannot have {senses} ones"
+            )
         settings = record.settings.overridden(overrides)
+        if settings.encoders != record.settings.encoders:
+            raise ToddleError(f"the brain in {path} keeps the encoders that it was born with")
         if newborn or settings != record.settings:
             _write(path, msgspec.structs.replace(record, settings=settings))
-        return cls(path, record.seed, settings, newborn)
+        return cls(path, record.seed, settings, record.senses, newborn)
 
     def store(self, worker: str, *, writable: bool) -> Store:
         return Store(self.path / f"{worker}.sqlite", writable=writable)
 
+    def encoder(self, sense: Sense) -> Path | None:
+        """None with builtin senses."""
+        name = self.senses.encoders.get(sense)
+        if name is None:
+            return None
+        return self.path / name if (self.path / name).exists() else encoder_cache() / name
 
-def _conceive(path: Path, seed: int, senses: str) -> _Record:
+
+def _conceive(path: Path, seed: int, overrides: Sequence[str], grow: Callable[[Settings], Senses]) -> _Record:
     from importlib.metadata import version  # Slow to import, and only a birth needs it.
 
-    if senses not in _ENCODERS:
-        raise ToddleError(f"there are no {senses!r} senses; use --senses {' or '.join(_ENCODERS)}")
     if path.exists() and (
         not path.is_dir() or any(not entry.name.startswith(".") for entry in path.iterdir())
     ):
         raise ToddleError(f"{path} is not a brain, and is not an empty folder in which to start one")
-    return _Record(FORMAT, version("toddle"), seed, senses, _ENCODERS[senses], Settings())
+    settings = Settings().overridden(overrides)
+    return _Record(FORMAT, version("toddle"), seed, settings, grow(settings))
 
 
 def _read(path: Path) -> _Record:
     try:
-        record = msgspec.json.decode((path / _RECORD).read_bytes(), type=_Record)
+        record = msgspec.json.decode((path / RECORD).read_bytes(), type=_Record)
     except (FileNotFoundError, NotADirectoryError):
         raise ToddleError(f"there is no brain in {path}: `toddle teach` starts one") from None
     except (OSError, msgspec.DecodeError) as error:
-        raise ToddleError(f"cannot read {path / _RECORD}: {error}") from error
-    if record.format > FORMAT or _ENCODERS.get(record.senses) != record.encoders:
+        raise ToddleError(f"cannot read {path / RECORD}: {error}") from error
+    if record.format > FORMAT or record.senses.builtin != _BUILTIN:
         raise ToddleError(f"the brain in {path} was made by a later Toddle ({record.version}): upgrade")
     return record
 
@@ -88,6 +121,6 @@ def _write(path: Path, record: _Record) -> None:
             draft.write(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
             draft.flush()
             os.fsync(draft.fileno())
-        Path(draft.name).replace(path / _RECORD)
+        Path(draft.name).replace(path / RECORD)
     except OSError as error:
         raise ToddleError(f"cannot write the brain in {path}: {error.strerror}") from error

@@ -7,11 +7,12 @@ import msgspec
 
 from brain.concepts.settings import ConceptSettings
 from brain.sail.settings import SailSettings
-from brain.senses.settings import HearingSettings, SightSettings, TouchSettings
+from brain.senses.settings import EncoderSettings, HearingSettings, SightSettings, TouchSettings
 from protocols.errors import ToddleError
 
 
 class Settings(msgspec.Struct, frozen=True):
+    encoders: EncoderSettings = EncoderSettings()
     hearing: HearingSettings = HearingSettings()
     sight: SightSettings = SightSettings()
     touch: TouchSettings = TouchSettings()

@@ -12,6 +12,8 @@ from brain.senses.subject import SQUARE, Focus
 _SIDE = 48
 _MARGIN = 0.05
 _HUES, _LIGHTS = 7, 4
+_COLOUR_BINS = _HUES * _HUES * _LIGHTS
+_GREY_BINS = slice((_COLOUR_BINS - _LIGHTS) // 2, (_COLOUR_BINS + _LIGHTS) // 2)
 _ORIENTATIONS = 8
 _ASPECTS = np.linspace(-1.2, 1.2, 5)
 # Colour tells one thing from another, shape one kind from another. Together they put unrelated things
@@ -53,6 +55,27 @@ def describe(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.float32]:
         [weight * np.sqrt(counts.ravel() / (counts.sum() + 1e-9)) for weight, counts in parts],
         dtype=np.float32,
     )
+
+
+def is_colourless(descriptions: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Whether each description is of a black-and-white picture."""
+    shares = descriptions[..., :_COLOUR_BINS] ** 2
+    return np.asarray(shares[..., _GREY_BINS].sum(axis=-1) > 0.999 * shares.sum(axis=-1))
+
+
+def without_colour(descriptions: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Roughly how each would have been described in black and white."""
+    shares = descriptions[..., :_COLOUR_BINS].reshape(*descriptions.shape[:-1], -1, _LIGHTS) ** 2
+    grey = descriptions.copy()
+    grey[..., :_COLOUR_BINS] = 0
+    grey[..., _GREY_BINS] = np.sqrt(shares.sum(axis=-2))
+    return grey
+
+
+def with_colour_of(description: NDArray[np.float32], known: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A black-and-white description, given the colours of the known view that it is otherwise most like."""
+    likest = known[((without_colour(known) - description) ** 2).sum(axis=1).argmin()]
+    return np.concatenate((likest[:_COLOUR_BINS], description[_COLOUR_BINS:]))
 
 
 def _standard(region: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -18,7 +18,7 @@ _ANGLES_DEG = np.arange(-90.0, 91.0)
 _ECHO_FRAMES = 4
 
 
-class Ears:
+class Locator:
     """Keeps the recent past of one unbroken stream, so that an utterance can be placed once it has ended."""
 
     def __init__(self, settings: HearingSettings) -> None:

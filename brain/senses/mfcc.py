@@ -20,9 +20,6 @@ VARIANCES_WITHIN_SOUND = np.concatenate(
 )
 """Roughly how much each feature varies when one speech sound is repeated: what a newborn assumes."""
 
-SAME_TAKE = 0.97
-"""Two summaries whose cosine exceeds this are one recording, played twice."""
-
 _WINDOW = np.hamming(400).astype(np.float32)
 _FFT_SIZE = 512
 _BANDS = 24
@@ -93,12 +90,17 @@ def clutter_cost(frames: NDArray[np.float32]) -> NDArray[np.float32]:
     return 8 + 2 * np.maximum(0, frames[:, 0] + 20)
 
 
-def summarise(frames: NDArray[np.float32]) -> NDArray[np.float32]:
-    """A unit vector. Time runs slower where the word is loud, so its quiet edges hardly shift the rest."""
+def step_weights(frames: NDArray[np.float32], steps: int) -> NDArray[np.float32]:
+    """Steps by frames. Time runs slower where the word is loud, so its quiet edges hardly shift the rest."""
     pace = np.exp(0.1 * frames[:, 0])
-    position = (np.cumsum(pace) - pace / 2) / pace.sum() * _SUMMARY_STEPS - 0.5
-    weights = np.exp(-2 * (position - np.arange(_SUMMARY_STEPS)[:, None]) ** 2) + 1e-12
-    steps = (weights / weights.sum(axis=1, keepdims=True)) @ frames[:, : 2 * CEPSTRA]
+    position = (np.cumsum(pace) - pace / 2) / pace.sum() * steps - 0.5
+    weights = np.exp(-2 * (position - np.arange(steps)[:, None]) ** 2) + 1e-12
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+def summarise(frames: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A unit vector."""
+    steps = step_weights(frames, _SUMMARY_STEPS) @ frames[:, : 2 * CEPSTRA]
     steps[:, 0] -= _TYPICAL_LOUDNESS
     steps /= np.sqrt(np.linalg.norm(steps, axis=1, keepdims=True)) + 1e-9
     return np.asarray(steps.ravel() / (np.linalg.norm(steps) + 1e-9), np.float32)

@@ -29,12 +29,12 @@ class HearingSettings(msgspec.Struct, frozen=True):
     """Sound takes the long way round a head or a body. False for two microphones in the open."""
     sound_states: Count = 16
     """States of the ergodic sound HMM: about one for each broad class of speech sound."""
-    frames_per_state: Annotated[float, Meta(ge=1, le=20)] = 3.0
-    """Word HMMs that are finer than a phoneme carry over better to another voice."""
+    state_s: Annotated[float, Meta(ge=0.02, le=0.2)] = 0.03
+    """The length of a state. Word HMMs that are finer than a phoneme carry over better to another voice."""
     sharpness: Positive = 4.0
     """Frames overlap and are far from independent, so a word counts as this many of them."""
-    unknown_margin: Annotated[float, Meta(ge=-1000, le=1000)] = 2.0
-    """How far, per frame, a word's log-likelihood may trail the sound HMM's before it is unknown."""
+    leniency: Annotated[float, Meta(ge=-1000, le=1000)] = 0.0
+    """In nats per frame. Higher takes more badly spoken words for known, and more untaught ones with them."""
 
 
 class SightSettings(msgspec.Struct, frozen=True):
@@ -59,3 +59,14 @@ class TouchSettings(msgspec.Struct, frozen=True):
     """Of each reading within one state. Switches read 0 or 1, and joints -1 to 1."""
     most_states: Count = 256
     """Past this, the least visited state makes way."""
+
+
+class EncoderSettings(msgspec.Struct, frozen=True):
+    """For pretrained senses, at birth alone."""
+
+    weights: str = ""
+    """A folder that holds the published weights, in place of a download."""
+    hearing: str = ""
+    """An ONNX file, in place of Whisper."""
+    sight: str = ""
+    """An ONNX file, in place of DINOv2."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from brain.hmm.sticky import StickyChain
 from brain.rows import Rows
+from brain.senses.appearance import is_colourless, with_colour_of, without_colour
 from brain.senses.posterior import likeliest
 from brain.senses.settings import SightSettings
 from brain.store import Store
@@ -54,6 +55,7 @@ class ViewModel:
         if features is None or not self._means:
             odds[_EMPTY if features is None else _UNKNOWN] = 1.0
             return odds
+        features = self._comparable(features)
         whitened = self._whiten(features)
         distances = self._means.matrix @ np.append(-2 * whitened, np.float32(1)) + whitened @ whitened
         distances = np.maximum(distances, 0, dtype=np.float64) + _NEAREST
@@ -65,6 +67,12 @@ class ViewModel:
         strangeness = nearest / (self._settings.unknown_spread * self._spreads[thing])
         odds[_UNKNOWN] = odds.sum() * min(strangeness, 10.0) ** self._settings.sharpness
         return np.asarray(odds / odds.max())
+
+    def _comparable(self, features: Vector) -> Vector:
+        """Colour counts only if both the frame and the things that were taught have it."""
+        if not self._knows_colour:
+            return without_colour(features)
+        return with_colour_of(features, self._samples.matrix) if is_colourless(features) else features
 
     def recognise(self, likelihoods: NDArray[np.float64], *, still: bool, learn: bool) -> dict[int, float]:
         """The filtered posterior over views. A photograph is a sequence of its own."""
@@ -168,5 +176,6 @@ class ViewModel:
             means = self._whiten(means + _TOWARDS_THING * (centre - means))
             for state, row in zip(states, np.column_stack((means, (means * means).sum(axis=1))), strict=True):
                 self._means.set(state, row)
+        self._knows_colour = any(not is_colourless(view) for view in self._samples.matrix)
         ids = [*self._means.ids, _EMPTY, _UNKNOWN]
         self.chain.set_states(ids, [self._thing_of.get(state, state) for state in ids], np.ones(len(ids)))

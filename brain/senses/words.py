@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from brain.hmm.bank import Bank, Example, Frames, Statistics
 from brain.hmm.gaussian import GaussianHMM
-from brain.senses.mfcc import FRAME_SIZE, SAME_TAKE, VARIANCES_WITHIN_SOUND, clutter_cost, summarise
+from brain.senses.ears import Ear
+from brain.senses.mfcc import clutter_cost, summarise
 from brain.senses.posterior import likeliest
 from brain.senses.settings import HearingSettings
 from brain.store import Store
@@ -16,18 +17,16 @@ from protocols.mind import Matrix, Regrouping
 # How much more all speech varies than one sound does.
 _SPEECH_SPREAD = 3.0
 # Extra margin, in nats per frame, for a word that was heard only once, and for a brain taught by many voices.
-_ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 6.0, 4.0
-_FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 8.0
-
-
-def _example(frames: Frames) -> Example:
-    return Example(frames, clutter_cost(frames))
+_ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 5.0, 8.0
+_FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 10.0
+# Two summaries whose cosine exceeds this are one recording, played twice.
+_SAME_TAKE = 0.97
 
 
 class WordModels:
-    def __init__(self, settings: HearingSettings, store: Store, seed: int) -> None:
-        self._settings, self._store = settings, store
-        self._bank = Bank(VARIANCES_WITHIN_SOUND, settings.frames_per_state)
+    def __init__(self, settings: HearingSettings, ear: Ear, store: Store, seed: int) -> None:
+        self._settings, self._ear, self._store = settings, ear, store
+        self._bank = self._new_bank()
         for word, parts in store.all("word", tuple[Matrix, Matrix, Matrix, Matrix]).items():
             self._bank.put(word, Statistics(*(part.array for part in parts)))
         self._word_of = store.all("word of", int)
@@ -39,13 +38,19 @@ class WordModels:
         self._sounds = GaussianHMM.from_arrays(saved) if saved else newborn
         self._compile()
 
+    def _new_bank(self) -> Bank:
+        return Bank(self._ear.variances, self._settings.state_s / self._ear.frame_s)
+
+    def _example(self, frames: Frames) -> Example:
+        return Example(frames, clutter_cost(frames) * np.float32(self._ear.redundancy))
+
     def _compile(self) -> None:
         """Run each kernel once on throw-away models, so that the first word need not wait."""
-        frames = np.random.default_rng(0).normal(size=(400, FRAME_SIZE)).astype(np.float32)
+        frames = np.random.default_rng(0).normal(size=(400, len(self._ear.variances))).astype(np.float32)
         if self._store.writable:
-            bank = Bank(VARIANCES_WITHIN_SOUND, self._settings.frames_per_state)
-            bank.put(0, bank.estimate([_example(frames[:20])]))
-            bank.log_likelihoods(_example(frames[:20]))
+            bank = self._new_bank()
+            bank.put(0, bank.estimate([self._example(frames[:20])]))
+            bank.log_likelihoods(self._example(frames[:20]))
             GaussianHMM(n_components=self._settings.sound_states).partial_fit(frames).score(frames[:20])
         else:
             self.recognise(frames[:20])
@@ -54,30 +59,34 @@ class WordModels:
         """The posterior over words. What is missing from 1 is "unknown"."""
         if not self._bank.models:
             return {}
-        words, per_frame = list(self._bank.models), self._bank.log_likelihoods(_example(frames)) / len(frames)
-        unknown = self._background(frames) - self._margin(per_frame)
+        evidence = len(frames) * self._ear.redundancy
+        words, per_frame = (
+            list(self._bank.models),
+            self._bank.log_likelihoods(self._example(frames)) / evidence,
+        )
+        unknown = self._background(frames) / evidence - self._margin(per_frame)
         per_frame = np.append(per_frame, unknown)
         odds = np.exp(self._settings.sharpness * (per_frame - per_frame.max()))
         return likeliest(words, odds[:-1] / odds.sum())
 
     def _background(self, frames: Frames) -> float:
-        """The log-likelihood per frame of speech that is no particular word."""
+        """The log-likelihood of speech that is no particular word."""
         # A young sound HMM knows only the words that it is to judge, so a broad inborn model backs it up.
-        variances = _SPEECH_SPREAD * VARIANCES_WITHIN_SOUND
+        variances = _SPEECH_SPREAD * self._ear.variances
         inborn = -0.5 * float((frames.var(axis=0) / variances + np.log(2 * np.pi * variances)).sum())
-        return max(inborn, float(self._sounds.score(frames)) / len(frames))
+        return max(inborn * len(frames), float(self._sounds.score(frames)))
 
     def _margin(self, per_frame: NDArray[np.float64]) -> float:
         """How far the best word may trail the background and still be taken for heard."""
         best = int(per_frame.argmax())
         examples = float(list(self._bank.models.values())[best].visits.max())
-        margin = self._settings.unknown_margin + _ONE_EXAMPLE_MARGIN / examples**2
-        margin += _MANY_VOICES_MARGIN * max(0.0, self._bank.variety - 1)
+        margin = self._settings.leniency + self._ear.margin + _ONE_EXAMPLE_MARGIN / examples**2
+        margin += _MANY_VOICES_MARGIN * min(max(0.0, self._bank.variety - 1), 0.6)
         # A badly spoken word still leads its rivals. An untaught one is about as far from several.
         if len(per_frame) > _FEW_RIVALS:
             margin += _LEAD_SHARE * min(per_frame[best] - np.partition(per_frame, -2)[-2], _LONGEST_LEAD)
         else:
-            margin += _LEAD_SHARE * _LONGEST_LEAD / 2
+            margin += _LEAD_SHARE * _LONGEST_LEAD / 3
         return margin
 
     def apply(self, regrouping: Regrouping) -> None:
@@ -123,8 +132,8 @@ class WordModels:
         for sample in samples:
             match self._store.get("frames", sample, tuple[Matrix, Matrix]):
                 case (frames, summary) if (
-                    not summaries or np.dot(summaries, summary.array[0]).max() < SAME_TAKE
+                    not summaries or np.dot(summaries, summary.array[0]).max() < _SAME_TAKE
                 ):
-                    examples.append(_example(frames.array))
+                    examples.append(self._example(frames.array))
                     summaries.append(summary.array[0])
         return examples

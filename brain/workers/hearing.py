@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from brain.folder import BrainFolder
-from brain.senses.direction import Ears
-from brain.senses.mfcc import cepstral_frames, summarise
+from brain.senses.direction import Locator
+from brain.senses.ears import BUILTIN_EAR, pretrained_ear
 from brain.senses.utterances import Clip, UtteranceDetector
 from brain.senses.voice import could_be_speech
 from brain.senses.words import WordModels
@@ -30,11 +30,13 @@ class HearingWorker:
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._settings = folder.settings.hearing
         self._store = folder.store("hearing", writable=learning)
-        self._words = WordModels(self._settings, self._store, folder.seed)
+        encoder, centre = folder.encoder("hearing"), np.array(folder.senses.speech_centre, np.float32)
+        self._ear = pretrained_ear(encoder, centre) if encoder else BUILTIN_EAR
+        self._words = WordModels(self._settings, self._ear, self._store, folder.seed)
         self._follower = Follower("hearing", self._store, self._apply)
         self._detector = UtteranceDetector(self._settings)
         self._boot, self._start_s, self._end_s, self._quiet_since_s = -1, 0.0, 0.0, 0.0
-        self._ears = Ears(self._settings)
+        self._locator = Locator(self._settings)
         self._held: deque[tuple[float, float, Key]] = deque(maxlen=2000)
         self._untaken: dict[tuple[int, float], tuple[Utterance, float | None]] = {}
         UtteranceDetector(self._settings).feed(np.zeros(0, np.float32))  # Compiles before the first word.
@@ -71,7 +73,7 @@ class HearingWorker:
                 self._held.clear()
                 self._quiet_since_s = audio.t_s
             self._boot, self._start_s = audio.boot, audio.t_s
-            self._detector, self._ears = UtteranceDetector(self._settings), Ears(self._settings)
+            self._detector, self._locator = UtteranceDetector(self._settings), Locator(self._settings)
         self._end_s = audio.end_s
         if audio.playback:
             self._start_s = audio.end_s
@@ -79,7 +81,7 @@ class HearingWorker:
             if audio.key:
                 self._held.append((audio.t_s, audio.end_s, audio.key))
             samples = np.frombuffer(audio.pcm, "<i2").reshape(-1, audio.channels)
-            self._ears.feed(samples)
+            self._locator.feed(samples)
             mono = samples @ np.full(audio.channels, 1 / 32768 / audio.channels, np.float32)
             # Stamps and samples drift apart over hours, so the stream's start follows the newest stamp.
             self._start_s = audio.t_s - self._detector.samples_fed / AUDIO_RATE_HZ
@@ -98,18 +100,18 @@ class HearingWorker:
             t_s = max(0.0, self._start_s + clip.start / AUDIO_RATE_HZ)
             end_s = t_s + len(clip.samples) / AUDIO_RATE_HZ
             key = self._key_during(t_s, end_s)
-            frames = cepstral_frames(clip.samples)
+            frames = self._ear.frames(clip.samples)
             utterance = Utterance(
                 boot=self._boot,
                 t_s=t_s,
                 end_s=end_s,
                 key=key,
                 states=self._words.recognise(frames),
-                summary=Matrix.of(summarise(frames)),
+                summary=Matrix.of(self._ear.summarise(frames)),
                 frames=Matrix.of(frames),
                 pcm=(clip.samples * (_CLIP_PEAK / np.abs(clip.samples).max())).astype("<i2").tobytes(),
                 voiced_s=clip.voiced_s if key or could_be_speech(clip.samples) else 0.0,
-                direction_deg=self._ears.direction_deg(clip.start, clip.start + len(clip.samples)),
+                direction_deg=self._locator.direction_deg(clip.start, clip.start + len(clip.samples)),
             )
             utterances.append(utterance)
             self._untaken[self._boot, t_s] = utterance, None

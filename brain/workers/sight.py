@@ -11,6 +11,7 @@ from brain.folder import BrainFolder
 from brain.senses.appearance import crop, describe
 from brain.senses.attention import Attention, looks_the_same, working_picture
 from brain.senses.depth import rough_disparity
+from brain.senses.eyes import pretrained_eye
 from brain.senses.subject import Focus, colours_of, contrast_with_edges
 from brain.senses.views import ViewModel
 from brain.workers.follower import Follower
@@ -44,6 +45,8 @@ class SightWorker:
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._settings = folder.settings.sight
         self._store = folder.store("sight", writable=learning)
+        encoder = folder.encoder("sight")
+        self._eye = pretrained_eye(encoder) if encoder else describe
         self._views = ViewModel(self._settings, self._store)
         self._follower = Follower("sight", self._store, self._apply)
         self._attention = Attention(self._settings)
@@ -132,7 +135,7 @@ class SightWorker:
             )
         if focus is None:
             return _Look(frame, small)
-        summary = Matrix.of(describe(picture, focus))
+        summary = Matrix.of(self._eye(picture, focus))
         return _Look(frame, small, summary, focus.box, _thumbnail(picture, focus), focus.since_s)
 
     def _decode(self, frame: Frame) -> NDArray[np.uint8] | None:

@@ -25,15 +25,15 @@ def ask(
 
     Each path is answered on its own, and nothing on disk changes.
     """
-    from brain.folder import BrainFolder
     from toddle import asking
+    from toddle.birth import open_brain
     from toddle.commands.terminal import printable, progress, read_scenes
     from toddle.inprocess import running
     from toddle.scenes import one_scene
 
     if "" in paths:
         raise ToddleError("a path is empty")
-    folder = BrainFolder.open(options.brain_path(brain))
+    folder = open_brain(options.brain_path(brain))
     answers = []
     with (
         read_scenes([one_scene(Path(path)) for path in paths], "ask") as material,

@@ -24,13 +24,13 @@ def exam(
 
     Each word and each picture is asked on its own, and nothing on disk changes.
     """
-    from brain.folder import BrainFolder
+    from toddle.birth import open_brain
     from toddle.commands.terminal import printable, progress, read_folder
     from toddle.examining import Examination
     from toddle.inprocess import running
     from toddle.scoring import mark
 
-    folder = BrainFolder.open(options.brain_path(brain))
+    folder = open_brain(options.brain_path(brain))
     with (
         read_folder(lessons) as material,
         progress("Examining", len(material.scenes)) as step,

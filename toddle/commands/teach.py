@@ -35,8 +35,8 @@ def teach(
     Creates the brain, or continues it. Ctrl-C keeps what has been learned.
     """
     started_s = time.perf_counter()
-    from brain.folder import BrainFolder
     from toddle import teaching
+    from toddle.birth import open_or_create_brain
     from toddle.commands.terminal import progress, read_folder, tell
     from toddle.inprocess import running
     from toddle.lesson_log import LessonLog
@@ -46,7 +46,7 @@ def teach(
         if not material.utterances:
             raise ToddleError(f"{lessons}: nothing is said in any scene, so there is nothing to teach")
         path = options.brain_path(brain)
-        folder = BrainFolder.open_or_create(path, overrides=overrides or (), seed=seed, senses=senses)
+        folder = open_or_create_brain(path, overrides=overrides, seed=seed, senses=senses)
         if folder.newborn:
             tell(
                 f"A new brain, in {path}. Of sound and pictures, it keeps only lessons' crops and word clips."

@@ -1,0 +1,41 @@
+"""The swappable front ends to sight's HMM. A brain keeps the one that it was born with."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from brain.senses.appearance import describe
+from brain.senses.subject import Focus
+
+Eye = Callable[[NDArray[np.uint8], Focus], NDArray[np.float32]]
+"""Describes the attended part of a picture. The vector starts with the builtin description, at any scale."""
+
+# An encoder tells kinds apart; colour tells one thing of a kind from another.
+_BUILTIN_WEIGHT, _ENCODED_WEIGHT = 0.35, 0.95
+_CONTEXT = 1.3
+
+
+def pretrained_eye(encoder_path: Path) -> Eye:
+    from brain.senses.encoders import PictureEncoder
+
+    encoder = PictureEncoder(encoder_path)
+
+    def eye(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.float32]:
+        encoded = encoder.describe(_square_around(picture, focus))
+        encoded *= _ENCODED_WEIGHT / (np.linalg.norm(encoded) + 1e-9)
+        return np.concatenate((_BUILTIN_WEIGHT * describe(picture, focus), encoded), dtype=np.float32)
+
+    return eye
+
+
+def _square_around(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.uint8]:
+    """The thing with some of its surroundings, kept within the picture where it can be."""
+    size = np.array(picture.shape[1::-1])
+    first, last = np.reshape(focus.box, (2, 2)) * size
+    side = max(1, int(min(_CONTEXT * (last - first).max(), size.max())))
+    half = np.minimum(side, size) / 2
+    centre = np.clip((first + last) / 2, half, size - half)
+    return np.asarray(cv2.getRectSubPix(picture, (side, side), centre.tolist()), np.uint8)
