@@ -93,6 +93,11 @@ class Connection:
         return all(link.is_up for link in self._links)
 
     @property
+    def quiet_s(self) -> float:
+        """Since the hub's last roster."""
+        return self._main.quiet_s
+
+    @property
     def members(self) -> list[str]:
         """The names of all connections for this robot; none while the link is down."""
         return self._main.members if self.is_up else []

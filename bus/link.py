@@ -38,8 +38,12 @@ class Link:
         self._dialler = Dialler(address, hello, self._receive, self._be_refused)
 
     @property
+    def quiet_s(self) -> float:
+        return time.monotonic() - self._roster_s
+
+    @property
     def is_up(self) -> bool:
-        return self._joined and time.monotonic() - self._roster_s < SETTINGS.silence_s
+        return self._joined and self.quiet_s < SETTINGS.silence_s
 
     def send(self, frame: bytes) -> bool:
         """Send now, or not at all."""

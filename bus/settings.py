@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class BusSettings:
-    beat_s: float = 0.25
-    """How often the hub sends the roster. Sending it is also how the hub finds who has gone."""
+    beat_s: float = 0.1
+    """How often the hub sends the roster. Sending it is also how the hub finds who has gone.
+    Short, since a robot halts after missing a few."""
     silence_s: float = 1.5
     """A link that carries or acknowledges nothing for this long is down. Rides out a Wi-Fi hiccup."""
     reconnect_s: float = 0.05
