@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from brain.sail import tree
-from brain.sail.inputs import Actions, Name, as_rows, check_reward, whole
+from brain.sail.inputs import Actions, as_rows, check_reward, whole
 from brain.sail.metric import SAMPLE, Metric, choose_metric, output_clusters
 from brain.sail.tree import NODES, SIZE, Floats, Ints
 
@@ -23,7 +23,6 @@ _PROBES = 256  # states whose neighbours set the scale of "near"
 _MERGE_SHARE = 0.15  # of a short distance to the nearest state with the same action
 _ENOUGH_TO_MERGE = 32
 _ROUNDING = 2e-6  # what float32 loses when the metric changes
-_REINFORCED = 64  # states that one reward can reach
 
 
 class Neighbour(NamedTuple):
@@ -33,6 +32,7 @@ class Neighbour(NamedTuple):
     value: float
     """From -1, punished, to 1, taught or rewarded."""
     state: Floats
+    place: int
 
 
 class AssociativeMemory:
@@ -72,7 +72,7 @@ class AssociativeMemory:
         self._tolerance = float(tolerance)
         self._actions = Actions()
         self._lessons, self._next_review = 0, 1
-        self._merge_radius = self._neighbourhood = self._reach = 0.0
+        self._merge_radius = self._reach = 0.0
         self._allocate(0)
 
     def __len__(self) -> int:
@@ -140,23 +140,19 @@ class AssociativeMemory:
             states = list(self._metric.restore(self._points[found]))
             lists.append(
                 [
-                    Neighbour(self._action_of(at), distance, float(self._states["value"][at]), state)
-                    for at, distance, state in zip(found, distances.tolist(), states, strict=True)
+                    Neighbour(self._action_of(at), distance, float(self._states["value"][at]), state, at)
+                    for at, distance, state in zip(found.tolist(), distances.tolist(), states, strict=True)
                 ]
             )
         return lists[0] if single else lists
 
-    def reinforce(self, x: ArrayLike, action: Name, reward: float, rate: float = 0.5) -> None:
-        """Move the value of a named action toward `reward`, in the remembered states around one state."""
-        rows, single = as_rows(x, self._width)
+    def reinforce(self, neighbours: Iterable[Neighbour], reward: float, rate: float = 0.5) -> None:
+        """Move the values of states toward `reward`. They must have been found since the last lesson."""
         check_reward(reward)
-        if not single or not 0 <= rate <= 1:
-            raise ValueError("reinforce takes one state, and a rate from 0 to 1")
-        found, distances = self._nearest(rows[0], _REINFORCED)
-        if action in self._actions.labels:
-            share = rate * np.clip(2 - distances / (self._neighbourhood + 1e-30), 0, 1)
-            share *= self._states["label"][found] == self._actions.labels[action]
-            self._states["value"][found] += share * (reward - self._states["value"][found])
+        if not 0 <= rate <= 1:
+            raise ValueError(f"rate must be from 0 to 1, not {rate}")
+        values, places = self._states["value"], [each.place for each in neighbours]
+        values[places] = (1 - rate) * values[places] + rate * reward
 
     def transform(self, X: ArrayLike) -> Floats:
         """The states in the space where the learned metric is Euclidean."""
@@ -167,7 +163,7 @@ class AssociativeMemory:
     def contents(self) -> list[Neighbour]:
         """Everything that it remembers, at distance 0."""
         states, values = self._metric.restore(self._points[: len(self)]), self._states["value"].tolist()
-        return [Neighbour(self._action_of(at), 0.0, values[at], state) for at, state in enumerate(states)]
+        return [Neighbour(self._action_of(at), 0.0, values[at], state, at) for at, state in enumerate(states)]
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """The whole memory as plain arrays, from which `from_arrays` resumes exactly."""
@@ -177,7 +173,7 @@ class AssociativeMemory:
             "names": self._actions.names,
             "action_shape": self._actions.shape,
             "schedule": [self._lessons, self._next_review],
-            "radii": [self._merge_radius, self._neighbourhood, self._reach],
+            "radii": [self._merge_radius, self._reach],
         }
         size, nodes = len(self), self._counters[NODES]
         arrays: dict[str, NDArray[Any]] = {
@@ -202,7 +198,7 @@ class AssociativeMemory:
         self = cls(max_states, k=k, beam=beam, tolerance=tolerance)
         self._actions = Actions(header["names"], header["action_shape"])
         self._lessons, self._next_review = header["schedule"]
-        self._merge_radius, self._neighbourhood, self._reach = header["radii"]
+        self._merge_radius, self._reach = header["radii"]
         self._metric = Metric(np.array(arrays["lens"], np.float32, order="C"))
         self._counters = np.array(arrays["counters"], np.int32)
         self._points = np.array(arrays["points"], np.float32, order="C")
@@ -318,8 +314,7 @@ class AssociativeMemory:
         self._merge_radius = max(_MERGE_SHARE * grain, _ROUNDING * length)
         # While an action has few states, the gap to the next action stands in for their width.
         least = 0.25 * float(np.median(gaps[gaps < np.inf])) if (gaps < np.inf).any() else 0.0
-        usual, wide = np.quantile(widths, [0.5, 0.9]).tolist() if len(widths) else (0.0, 0.0)
-        self._neighbourhood = max(usual, least)
+        wide = float(np.quantile(widths, 0.9)) if len(widths) else 0.0
         self._reach = self._tolerance * max(wide, least, 1e-30)
 
 

@@ -1,6 +1,7 @@
 """The memory's metric: it shrinks what varies under one action, and stretches what tells actions apart."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,9 +48,13 @@ class Metric:
         return np.asarray(scaled + scaled @ basis.T @ bend)
 
     def restore(self, points: NDArray[np.float32]) -> NDArray[np.float32]:
-        basis, bend = np.split(self.lens[2:].astype(np.float64), 2)
-        unbend = np.linalg.solve(np.eye(len(basis)) + bend @ basis.T, bend)
+        basis, unbend = self._inverse
         return np.asarray((points - points @ basis.T @ unbend) / self.lens[1] + self.lens[0], np.float32)
+
+    @cached_property
+    def _inverse(self) -> tuple[Array, Array]:
+        basis, bend = np.split(self.lens[2:].astype(np.float64), 2)
+        return basis, np.asarray(np.linalg.solve(np.eye(len(basis)) + bend @ basis.T, bend), np.float64)
 
 
 def choose_metric(rows: NDArray[np.float32], labels: Labels, current: Metric) -> Metric:

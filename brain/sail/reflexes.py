@@ -38,8 +38,8 @@ class NamingReflex:
 
     def bid(self, thought: Thought) -> Action | None:
         if thought.cause == "heard":
-            asked = thought.prompt or (thought.key == "ask" and thought.concept is None)
-            self._asked = thought if asked and thought.key != "teach" else None
+            asks = thought.prompt or (thought.key == "ask" and thought.concept is None)
+            self._asked = thought if asks and thought.key != "teach" else None
         else:
             self._watch(thought)
         if self._in_view is None or thought.key == "teach":

@@ -1,35 +1,80 @@
 """The associator worker: the only one that sends the brain's actions."""
 
+from collections import deque
 from typing import ClassVar
 
 from brain.folder import BrainFolder
+from brain.sail.conduct import Conduct
+from brain.sail.journal import Journal
+from brain.sail.learner import compile_kernels
 from brain.sail.reflexes import NamingReflex
 from brain.workers.follower import Follower
-from protocols.base import Message
-from protocols.mind import Listening, Revision, Thought
-from protocols.runner import Tick
+from protocols.base import Message, Stamped
+from protocols.care import Peek
+from protocols.mind import Listening, Revision, Sighting, Thought, Utterance
+from protocols.robot import Cue, Frame, Status, Touch
+from protocols.runner import SenseLost, Tick
 
 
 class AssociatorWorker:
-    takes: ClassVar[tuple[type[Message], ...]] = (Thought, Listening, Revision, Tick)
+    """Taught actions come first. The inborn reflex has whatever they leave unanswered."""
+
+    takes: ClassVar[tuple[type[Message], ...]] = (
+        *(Utterance, Listening, Sighting, Frame, Thought, Touch, Cue, Status),
+        *(Peek, Revision, Tick, SenseLost),
+    )
 
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
+        self._folder, self._learning = folder, learning
         self._store = folder.store("associator", writable=learning)
         self._naming = NamingReflex(self._store)
         self._follower = Follower("associator", self._store, self._naming.apply)
-        self._boot: int | None = None
+        self._journal = Journal(self._store, folder.settings.sail)
+        self._conduct: Conduct | None = None
+        self._past_boots: deque[int] = deque(maxlen=16)
+        if learning or self._journal.learner.skills:
+            compile_kernels()
 
     def handle(self, message: Message) -> list[Message]:
-        if isinstance(message, Revision | Tick):
-            return self._follower.handle(message)
-        if isinstance(message, Thought | Listening) and message.boot != self._boot:
-            self._boot = message.boot
-            self._naming.reset()
-        if isinstance(message, Listening):
-            self._naming.listen(message)
-        elif isinstance(message, Thought) and (action := self._naming.bid(message)):
-            return [action]
+        match message:
+            case Tick():
+                self._journal.tidy()
+                return self._follower.handle(message)
+            case Revision():
+                return self._follower.handle(message)
+            case Peek(concept=None):
+                return [self._journal.learner.summary()]
+            case SenseLost(sense="hearing") if self._conduct:
+                return self._conduct.lose_hearing()
+            case Stamped() if message.boot not in self._past_boots:
+                conduct = self._conduct_for(message.boot)
+                return conduct.handle(message) + self._reflexes(message, conduct)
         return []
 
     def close(self) -> None:
-        self._store.close()
+        try:
+            if self._conduct:
+                self._conduct.lose_hearing()
+            self._journal.snapshot()
+        finally:
+            self._store.close()
+
+    def _conduct_for(self, boot: int) -> Conduct:
+        if self._conduct and self._conduct.boot != boot:
+            self._conduct.lose_hearing()  # Signals that still wait for hearing are lessons all the same.
+            self._past_boots.append(self._conduct.boot)
+            self._conduct = None
+        if self._conduct is None:
+            settings, seed = self._folder.settings.sail, self._folder.seed
+            self._conduct = Conduct(boot, self._journal, settings, seed, learning=self._learning)
+            self._naming.reset()
+        return self._conduct
+
+    def _reflexes(self, message: Stamped, conduct: Conduct) -> list[Message]:
+        if isinstance(message, Listening):
+            self._naming.listen(message)
+        elif isinstance(message, Thought) and message.cause != "sensed":
+            outbid = message.cause == "heard" and conduct.has_answer(message.t_s)
+            if not outbid and (action := self._naming.bid(message)):
+                return [action]
+        return []

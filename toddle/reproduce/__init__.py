@@ -7,4 +7,6 @@ EXPERIMENTS = {
     "teacher": "toddle.reproduce.teacher",
     "second-robot": "toddle.reproduce.second_robot",
     "letters": "toddle.reproduce.letters",
+    "horse": "toddle.reproduce.horse",
+    "receptionist": "toddle.reproduce.receptionist",
 }

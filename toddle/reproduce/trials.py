@@ -3,6 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
 
 from brain.folder import BrainFolder
 from protocols.errors import ToddleError
@@ -17,6 +20,11 @@ Examiner = Callable[[Sequence[Scene], Sequence[Scene], int], list[str | None]]
 """Takes lessons, questions and a seed, and gives the action taken for each question."""
 
 
+class Takes(NamedTuple):
+    taught: list[Path]
+    asked: list[Path]
+
+
 def scene(*files: Path, action: str, touch: Mapping[str, float] | None = None) -> Scene:
     return Scene(files[0].name, files, SceneNotes(action=action, touch=dict(touch or {})))
 
@@ -24,7 +32,7 @@ def scene(*files: Path, action: str, touch: Mapping[str, float] | None = None) -
 def examine(lessons: Sequence[Scene], questions: Sequence[Scene], seed: int) -> list[str | None]:
     """What `toddle teach` and then `toddle ask` do, in this process."""
     with TemporaryDirectory(prefix="toddle-") as temporary:
-        folder = BrainFolder.open_or_create(Path(temporary), seed=seed)
+        folder = BrainFolder.open_or_create(Path(temporary), seed=seed, senses="builtin")
         with Lessons(lessons) as material, running(folder, learning=True) as runner:
             for _ in teaching.teach(runner, material.interleaved(seed)):
                 pass
@@ -46,3 +54,22 @@ def files_by_folder(data: Path, name: str, kind: str) -> dict[str, list[Path]]:
     if not found:
         raise ToddleError(f"{data}: expected folders of {kind}s in {data / name}")
     return found
+
+
+def by_speaker(data: Path, name: str) -> dict[str, dict[str, list[Path]]]:
+    """Each speaker's recordings of each word, from files named WORD/SPEAKER_TAKE."""
+    said: dict[str, dict[str, list[Path]]] = {}
+    for word, paths in files_by_folder(data, name, "recording").items():
+        for path in paths:
+            said.setdefault(path.stem.split("_")[0], {}).setdefault(word, []).append(path)
+    return dict(sorted(said.items()))
+
+
+def some_words(data: Path, count: int, seed: int) -> list[Takes]:
+    """Words of `data/digits` drawn at random, in one voice. Successive seeds take the speakers in turn."""
+    speakers = list(by_speaker(data, "digits").values())
+    words = [takes for takes in speakers[seed % len(speakers)].values() if len(takes) > 1]
+    if len(words) < count:
+        raise ToddleError(f"{data / 'digits'}: each speaker needs two or more takes of {count} words")
+    chosen = [words[at] for at in np.random.default_rng(seed).permutation(len(words))[:count]]
+    return [Takes(takes[::2], takes[1::2]) for takes in chosen]

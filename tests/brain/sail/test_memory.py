@@ -149,10 +149,10 @@ def test_a_full_memory_follows_a_drift_and_keeps_a_rare_action():
     assert np.median([entry.state.mean() for entry in memory.contents()]) > 30
 
 
-def test_punishment_reaches_the_states_around_and_no_others():
+def test_punishment_silences_the_states_that_it_is_given():
     X, labels = blobs(120)
     memory = taught(X, labels)
-    memory.reinforce(X[0], int(labels[0]), -1, rate=1)
+    memory.reinforce([each for each in memory.neighbours(X[0], 40) if each.action == labels[0]], -1, rate=1)
     answers = np.array(memory.recall(X))
     assert np.mean(answers[labels == labels[0]] == labels[0]) < 0.2
     assert (answers == labels)[labels != labels[0]].all()
