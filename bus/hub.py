@@ -183,7 +183,7 @@ class Hub:
     def _greet(self, identity: bytes, key: str, frame: bytes) -> None:
         self._forget(identity)
         try:
-            hello = _read_hello(frame)
+            hello = read_hello(frame)
             if len(self._peers) >= SETTINGS.max_peers:
                 raise ProtocolError(f"the hub is full, at {SETTINGS.max_peers} connections")
             if self._gate:
@@ -270,7 +270,8 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-def _read_hello(frame: bytes) -> Hello:
+def read_hello(frame: bytes) -> Hello:
+    """The checked contents of a hello frame, or a `ProtocolError`."""
     packed = memoryview(frame)[len(HELLO) :]
     try:
         check_version(msgspec.msgpack.decode(packed, type=_Versioned).version)

@@ -1,5 +1,6 @@
 """One TCP connection to the hub, which introduces itself again whenever it is remade."""
 
+import asyncio
 import time
 from collections import deque
 from collections.abc import Callable
@@ -103,6 +104,8 @@ class VideoLink(Link):
 
     _in_flight = False
     _newest = b""
+    _sent_s = 0.0
+    _rest: asyncio.TimerHandle | None = None
 
     def offer(self, frame: bytes) -> bool:
         """Send as soon as the last frame is through, unless a newer one comes first."""
@@ -110,7 +113,7 @@ class VideoLink(Link):
             self._counts["dropped"] += bool(self._newest)
             self._newest = frame
             return True
-        self._in_flight = self.send(frame)
+        self._in_flight, self._sent_s = self.send(frame), time.monotonic()
         return self._in_flight
 
     def _deliver(self, frame: bytes) -> None:
@@ -118,8 +121,19 @@ class VideoLink(Link):
         self.send(NEXT)
 
     def _control(self, frame: bytes) -> None:
-        if frame in (NEXT, WHO):
-            newest, self._newest, self._in_flight = self._newest, b"", False
-            if newest and frame == NEXT:
-                self.offer(newest)
+        if frame == WHO:
+            self._newest = b""
+            self._send_newest()
+        elif frame == NEXT and (took_s := time.monotonic() - self._sent_s) > SETTINGS.slow_frame_s:
+            rest_s = SETTINGS.rest_share * min(took_s, SETTINGS.silence_s)
+            self._rest = asyncio.get_running_loop().call_later(rest_s, self._send_newest)
+        elif frame == NEXT:
+            self._send_newest()
         super()._control(frame)
+
+    def _send_newest(self) -> None:
+        if self._rest:
+            self._rest.cancel()
+        newest, self._newest, self._in_flight = self._newest, b"", False
+        if newest:
+            self.offer(newest)

@@ -24,6 +24,11 @@ class BusSettings:
     """Each queue's length: 20 s of sound, so a worker that pauses to regroup loses none."""
     batch_messages: int = 128
     """Handled at one go, after which timers and other sockets get their turn."""
+    slow_frame_s: float = 0.02
+    """A video frame that takes longer than this to reach the hub is filling the link."""
+    rest_share: float = 0.3
+    """After such a frame, video rests for this share of its time. TCP holds sound back while its last block
+    is under way, and without a gap it then waits behind a second frame, which doubles its age."""
     resend_s: float = 0.1
     """Between tries of an unacknowledged command: well over a round trip, well under an action's life."""
     patience_s: float = 3.0

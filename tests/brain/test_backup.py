@@ -3,13 +3,14 @@ import threading
 
 import pytest
 
+from benchmarks.ops_common import records
 from brain import backup
 from brain.folder import BrainFolder
 from brain.locks import RESTORING, BeingRestored, InUse
 from brain.store import Store
 from protocols.care import Rename
 from protocols.errors import ToddleError
-from tests.taught import records, teach
+from tests.taught import teach
 from toddle import care
 
 

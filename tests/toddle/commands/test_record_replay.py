@@ -5,8 +5,8 @@ import signal
 import pytest
 from mcap.reader import make_reader
 
+from benchmarks.ops_common import records
 from protocols.robot import Audio, Frame
-from tests.taught import records
 from tests.toddle.live.processes import read_until, started, toddle
 from toddle import care
 from toddle.recording.tape import Tape
