@@ -17,7 +17,11 @@ class LessonLog:
         self._append("")
 
     def write(self, lesson: Lesson, scene: str | None = None) -> None:
-        row = msgspec.structs.asdict(lesson)
+        row = {
+            key: value
+            for key, value in msgspec.structs.asdict(lesson).items()
+            if not isinstance(value, bytes)
+        }
         if scene is not None:
             row["scene"] = scene
         self._append(json.dumps(row) + "\n")
