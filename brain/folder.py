@@ -93,9 +93,9 @@ class BrainFolder:
 def _conceive(path: Path, seed: int, overrides: Sequence[str], grow: Callable[[Settings], Senses]) -> _Record:
     from importlib.metadata import version  # Slow to import, and only a birth needs it.
 
-    if path.exists() and (
-        not path.is_dir() or any(not entry.name.startswith(".") for entry in path.iterdir())
-    ):
+    occupied = path.exists() and (not path.is_dir() or any(path.glob("[!.]*")))
+    # Workers in separate containers are all born at once, so the record may have appeared meanwhile.
+    if occupied and not (path / RECORD).exists():
         raise ToddleError(f"{path} is not a brain, and is not an empty folder in which to start one")
     settings = Settings().overridden(overrides)
     return _Record(FORMAT, version("toddle"), seed, settings, grow(settings))

@@ -8,17 +8,29 @@ if TYPE_CHECKING:
     from brain.hmm.categorical import CategoricalHMM
     from brain.hmm.gaussian import GaussianHMM
     from brain.sail.memory import AssociativeMemory
+    from onboard.bodies.driver import BodyDriver, Reading
     from toddle import messages
     from toddle.client import Client
 
-__all__ = ["AssociativeMemory", "Cascade", "CategoricalHMM", "Client", "GaussianHMM", "messages"]
+__all__ = [
+    "AssociativeMemory",
+    "BodyDriver",
+    "Cascade",
+    "CategoricalHMM",
+    "Client",
+    "GaussianHMM",
+    "Reading",
+    "messages",
+]
 
 _HOMES = {
     "AssociativeMemory": "brain.sail.memory",
+    "BodyDriver": "onboard.bodies.driver",
     "Cascade": "brain.hmm.cascade",
     "CategoricalHMM": "brain.hmm.categorical",
     "Client": "toddle.client",
     "GaussianHMM": "brain.hmm.gaussian",
+    "Reading": "onboard.bodies.driver",
 }
 
 

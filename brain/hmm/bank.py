@@ -88,9 +88,9 @@ class Bank:
         return _gather(expanded, path, ends, n_states)
 
     @property
-    def variety(self) -> float:
-        """The learned variances, relative to the inborn ones."""
-        return float(np.mean(self._current().tied_variances / self._inborn_variances))
+    def variety(self) -> Frames:
+        """Each feature's learned variance, relative to the inborn one."""
+        return self._current().tied_variances / self._inborn_variances
 
     def _current(self) -> _Parameters:
         if self._parameters is None:

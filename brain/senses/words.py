@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from brain.hmm.bank import Bank, Example, Frames, Statistics
 from brain.hmm.gaussian import GaussianHMM
 from brain.senses.ears import Ear
-from brain.senses.mfcc import clutter_cost, summarise
+from brain.senses.mfcc import FRAME_SIZE, clutter_cost, summarise
 from brain.senses.posterior import likeliest
 from brain.senses.settings import HearingSettings
 from brain.store import Store
@@ -17,7 +17,8 @@ from protocols.mind import Matrix, Regrouping
 # How much more all speech varies than one sound does.
 _SPEECH_SPREAD = 3.0
 # Extra margin, in nats per frame, for a word that was heard only once, and for a brain taught by many voices.
-_ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 5.0, 8.0
+_ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 6.0, 6.0
+_ONE_VOICE, _MANY_VOICES = 1.1, 1.45
 _FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 10.0
 # Two summaries whose cosine exceeds this are one recording, played twice.
 _SAME_TAKE = 0.97
@@ -81,7 +82,9 @@ class WordModels:
         best = int(per_frame.argmax())
         examples = float(list(self._bank.models.values())[best].visits.max())
         margin = self._settings.leniency + self._ear.margin + _ONE_EXAMPLE_MARGIN / examples**2
-        margin += _MANY_VOICES_MARGIN * min(max(0.0, self._bank.variety - 1), 0.6)
+        # Cepstra vary with the voice, so their variance shows whether a stranger is to be expected.
+        variety = float(self._bank.variety[:FRAME_SIZE].mean())
+        margin += float(np.interp(variety, (_ONE_VOICE, _MANY_VOICES), (0, _MANY_VOICES_MARGIN)))
         # A badly spoken word still leads its rivals. An untaught one is about as far from several.
         if len(per_frame) > _FEW_RIVALS:
             margin += _LEAD_SHARE * min(per_frame[best] - np.partition(per_frame, -2)[-2], _LONGEST_LEAD)
