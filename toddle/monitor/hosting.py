@@ -36,7 +36,7 @@ async def hosted_monitor(
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(listen))
         observer = stack.enter_context(Observer(address, robot))
-        controls = Controls(address, robot, observer.board, props or {})
+        controls = Controls(address, robot, observer.board, {} if props is None else props)
         stack.push_async_callback(controls.close)
         app = make_app(observer, controls, access)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_S)

@@ -45,7 +45,7 @@ class Pages:
 
     def __init__(self, observer: Observer, controls: Controls) -> None:
         self._observer, self._controls = observer, controls
-        self._open: set[web.Request] = set()
+        self._open: dict[web.WebSocketResponse, web.Request] = {}
         self._video: Connection | None = None
         self._pictures = Board({})
 
@@ -58,20 +58,20 @@ class Pages:
         socket = web.WebSocketResponse(
             heartbeat=_HEARTBEAT_S, compress=False, max_msg_size=SETTINGS.order_bytes
         )
-        self._open.add(request)
+        self._open[socket] = request
         try:
             await socket.prepare(request)
             self._video = self._video or self._open_video()
             await _Page(socket, self._controls).run(self._observer.board, self._pictures)
         finally:
-            self._open.remove(request)
+            del self._open[socket]
             if self._video and not self._open:
                 self._video.close()
                 self._video, self._pictures = None, Board({})
         return socket
 
     def hang_up(self) -> None:
-        for request in self._open:
+        for request in self._open.values():
             if request.transport:
                 request.transport.abort()
 

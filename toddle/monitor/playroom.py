@@ -32,11 +32,12 @@ _MOST_LAG_SAMPLES = 4  # Between the two microphones, as the teacher moves about
 
 
 class Playroom:
-    """The room is the robot's sensor and its body. Left alone, the teacher shows one toy after another."""
+    """The robot's sensor and its body. A `restless` teacher, left alone, shows one toy after another."""
 
     actions = {"body": list(_MOTIONS)}
 
-    def __init__(self, seed: int = 0) -> None:
+    def __init__(self, seed: int = 0, *, restless: bool = True) -> None:
+        self._restless = restless
         self._rng = np.random.default_rng(seed)
         self._words: dict[str, list[NDArray[np.int16]]] = {name: [] for name in teacher.NAMES}
         for name, showing in teacher.exam(seed):
@@ -60,11 +61,11 @@ class Playroom:
             "Say": {name: partial(self.say, name) for name in teacher.NAMES},
         }
 
-    async def serve(self, config: RobotConfig, clock: Clock | None = None) -> None:
+    async def serve(self, config: RobotConfig) -> None:
         """Be the robot that `config` names, until cancelled."""
         with Daemon(
             config,
-            clock or MonotonicClock(),
+            MonotonicClock(),
             speaker=SimulatedSpeaker(),
             body=self,
             hears=[Instruction],
@@ -104,7 +105,7 @@ class Playroom:
             self._key = key
 
     def _act(self) -> None:
-        if self._now_s >= self._own_turn_s and not self._key:
+        if self._restless and self._now_s >= self._own_turn_s and not self._key:
             self._own_turn_s = self._now_s + _OWN_TURN_S
             self._wanted = str(self._rng.choice([name for name in teacher.NAMES if name != self._wanted]))
             self._word_due = bool(self._rng.random() < 0.5)

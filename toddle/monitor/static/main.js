@@ -49,7 +49,8 @@ watch(["online", "state", "controls"], () => {
   $("read-only").hidden = !refusal;
   setText($("read-only"), `This page can only watch. It cannot teach or stop the robot: ${refusal}`);
   $("stopped").hidden = !status()?.stopped;
-  $("stopping").hidden = !(board.online && board.controls?.stopping) || Boolean(status()?.stopped);
+  if (status()?.stopped) $("stop-failure").hidden = true;
+  $("stopping").hidden = !(board.online && board.controls?.stopping && !refusal) || Boolean(status()?.stopped);
 });
 
 addEventListener("hashchange", showView);

@@ -6,7 +6,7 @@ const failure = document.getElementById("stop-failure");
 let latest = 0;
 
 function complain(why) {
-  failure.hidden = !why;
+  failure.hidden = !why || !document.getElementById("stopped").hidden; // The socket may have got it through.
   failure.textContent = why && `The stop has NOT been sent: ${why}. Stop the robot by hand.`;
 }
 
