@@ -5,6 +5,7 @@ resemble the one that has that action. So states lose their action by steps, unl
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 import msgspec
 
@@ -30,7 +31,10 @@ class Credit(msgspec.Struct):
     def confirm(self, memory: AssociativeMemory, matches: Sequence[Match], action: str, value: float) -> None:
         self.doubts.pop(action, None)
         self.trouble -= _TROUBLE_RATE * self.trouble
-        _move(memory, (each for each in _same(matches) if each.action == action), value, _CONFIRMATION)
+        own = [each for each in _same(matches) if each.action == action]
+        # A punishment further off than a reward may mark the edge of a similar word, so it stays.
+        mistaken = takewhile(lambda each: each.value <= 0, own) if own and own[0] is matches[0] else ()
+        _move(memory, [*mistaken, *(each for each in own if each.value > 0)], value, _CONFIRMATION)
 
     def displace(
         self, memory: AssociativeMemory, matches: Sequence[Match], action: str, tolerance: float
@@ -52,12 +56,14 @@ class Credit(msgspec.Struct):
         self.doubts.setdefault(action, ("", 0))
         same = _same(matches)
         older = (each for each in same if each.action != action and each.value < 0 and each.value != RETIRED)
-        _move(memory, older, 0, _FADING)
+        bid = vote(matches, tolerance)
+        if bid.action is None:
+            _move(memory, older, 0, _FADING)
         nearest = _nearest_taught(matches)
         # If the nearest lesson is another's, the action was only a guess, and its own word is not to blame.
         if nearest and nearest.action == action and nearest.value > 0 and nearest.strangeness <= _SAME:
             well_known = sum(each.action == action and each.value > 0 for each in same) >= _WELL_KNOWN
-            clear = well_known and vote(matches, tolerance).lead >= _SURE_LEAD and self.trouble < _CALM
+            clear = well_known and bid.lead >= _SURE_LEAD and self.trouble < _CALM
             self._overrule(memory, matches, action, "", tolerance, at_once=clear)
         self.trouble += _TROUBLE_RATE * (1 - self.trouble)
 
