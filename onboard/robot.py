@@ -22,6 +22,7 @@ from protocols.robot import (
     Outcome,
     Pause,
     Performed,
+    Press,
     RewardMode,
     Signal,
     Status,
@@ -41,7 +42,7 @@ class Robot:
         self,
         boot: int,
         clock: Clock,
-        publish: Callable[[Message], object],
+        publish: Callable[[Message], bool],
         *,
         speaker: Speaker | None,
         body: Body | None,
@@ -57,11 +58,16 @@ class Robot:
         self._hold_s = hold_s
         self._let_go_s = math.inf
         self._faults: dict[str, str] = {}
+        self._felt: dict[str, float] = {}
+        self._pressed: dict[str, float] = {}
+        self._broken_s = -math.inf
         self._keys: deque[tuple[float, Key]] = deque(maxlen=_REMEMBERED_KEY_CHANGES)
         self._muted = self._armed = self._stopped = self._paused = self._reward_mode = False
         self._speech_start_s = self._speech_end_s = -math.inf
 
     def hear(self, t_s: float, pcm: bytes, *, channels: int = 1, cut: bool = False) -> None:
+        if self._speaker and self._speaker.sounding:
+            self._speech_end_s = max(self._speech_end_s, self._clock.now_s())
         end_s = t_s + len(pcm) / (2 * channels * AUDIO_RATE_HZ)
         playback = end_s > self._speech_start_s and t_s < self._speech_end_s + self._echo_s
         key = self._key_at(t_s)
@@ -69,12 +75,15 @@ class Robot:
             Audio(boot=self.boot, t_s=t_s, pcm=pcm, channels=channels, key=key, playback=playback, cut=cut)
         )
 
-    def see(self, t_s: float, jpeg: bytes, *, right_jpeg: bytes = b"", still: bool = False) -> None:
+    def see(self, t_s: float, jpeg: bytes, *, right_jpeg: bytes = b"", still: bool = False) -> bool:
         key = self._key_at(t_s)
-        self._publish(Frame(boot=self.boot, t_s=t_s, jpeg=jpeg, right_jpeg=right_jpeg, key=key, still=still))
+        return self._publish(
+            Frame(boot=self.boot, t_s=t_s, jpeg=jpeg, right_jpeg=right_jpeg, key=key, still=still)
+        )
 
     def feel(self, t_s: float, values: Mapping[str, float]) -> None:
-        self._publish(Touch(boot=self.boot, t_s=t_s, values=dict(values)))
+        self._felt = dict(values)
+        self._publish(Touch(boot=self.boot, t_s=t_s, values=self._felt | self._pressed))
 
     def fault(self, device: str, why: str) -> None:
         if why == self._faults.get(device, ""):
@@ -87,7 +96,7 @@ class Robot:
             log.warning("%s: working again", device)
         self.report()
 
-    def signal(self, t_s: float, signal: Signal) -> Outcome:
+    def signal(self, t_s: float, signal: Signal, given_s: float = math.inf) -> Outcome:
         """An imposed action is republished even if the body stays still, so that it still teaches."""
         outcome: Outcome = "done"
         match signal:
@@ -101,17 +110,20 @@ class Robot:
             case Arm(on=on):
                 self._armed = on
                 if not on:
-                    self.halt()
+                    self._halt()
             case Stop(on=on):
                 self._stopped = on
                 if on:
-                    self.halt()
+                    self._halt()
             case Pause(on=on):
                 self._paused = on
             case RewardMode(on=on):
                 self._reward_mode = on
+            case Press(name=name, value=value):
+                self._pressed = {held: v for held, v in (self._pressed | {name: value}).items() if v}
+                self.feel(t_s, self._felt)
             case Impose(effector=effector, name=name):
-                outcome = self._move(effector, name)
+                outcome = self._move(effector, name, given_s)
         self._publish(Cue(boot=self.boot, t_s=t_s, signal=signal))
         self.report()
         return outcome
@@ -126,12 +138,14 @@ class Robot:
         if now_s > command.expires_s:
             return "expired"
         if not isinstance(command, Action):
-            outcome = self.signal(now_s, command.signal)
+            outcome = self.signal(now_s, command.signal, command.t_s)
             if isinstance(command.signal, Hold) and command.signal.key:
                 self._let_go_s = now_s + self._hold_s
             return outcome
         effector, name = command.effector, command.name
-        outcome = self._say(command.pcm, now_s) if effector == VOICE else self._move(effector, name)
+        outcome = (
+            self._say(command.pcm, now_s) if effector == VOICE else self._move(effector, name, command.t_s)
+        )
         if outcome == "done":
             self._publish(
                 Performed(boot=self.boot, t_s=now_s, effector=effector, name=name, cause_s=command.t_s)
@@ -140,6 +154,8 @@ class Robot:
 
     def report(self) -> None:
         now_s = self._clock.now_s()
+        if self._pressed:  # again, for whoever has just joined
+            self.feel(now_s, self._felt)
         self._publish(
             Status(
                 boot=self.boot,
@@ -156,23 +172,25 @@ class Robot:
             )
         )
 
-    def watch(self, *, abandoned: bool) -> None:
-        """Call often. `abandoned` if the link is down, or someone has just left the bus.
+    def watch(self, *, silent: bool, deserted: bool) -> None:
+        """Call often. `silent` while the link has stalled; `deserted` as it fails or someone leaves the bus.
 
-        Whoever holds a key or set the body going may be gone, and so cannot end it.
+        Whoever set the body going or holds a key may be gone, and so cannot end it.
         """
         now_s = self._clock.now_s()
-        if abandoned:
-            self.halt()
-        if now_s >= self._let_go_s or (abandoned and self._let_go_s < math.inf):
+        if silent:
+            self._broken_s = now_s
+        if silent or deserted:
+            self._halt()
+        if now_s >= self._let_go_s or (deserted and self._let_go_s < math.inf):
             self.signal(now_s, Hold(key=""))
 
-    def halt(self) -> None:
+    def _halt(self) -> None:
         if self._body:
             self._body.stop()
 
     def rest(self) -> None:
-        self.halt()
+        self._halt()
         self._hush()
 
     def _key_at(self, t_s: float) -> Key:
@@ -197,10 +215,13 @@ class Robot:
             self._speaker.hush()
         self._speech_end_s = min(self._speech_end_s, self._clock.now_s())
 
-    def _move(self, effector: str, name: str) -> Outcome:
+    def _move(self, effector: str, name: str, given_s: float) -> Outcome:
         if not (self._body and name in self._body.actions.get(effector, ())):
             return "unable"
-        if self._stopped or not self._armed:
+        if self._stopped:
+            return "stopped"
+        if not self._armed:
             return "unarmed"
-        self._body.perform(effector, name)
-        return "done"
+        if given_s < self._broken_s:  # It has waited out a break in the link.
+            return "expired"
+        return self._body.perform(effector, name) or "done"

@@ -14,6 +14,8 @@ log = logging.getLogger("toddle.onboard")
 class FileSpeaker:
     """Numbers its files in order, and never overwrites one."""
 
+    sounding = False
+
     def __init__(self, folder: Path) -> None:
         try:
             folder.mkdir(parents=True, exist_ok=True)

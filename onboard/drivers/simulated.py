@@ -10,6 +10,8 @@ _REMEMBERED = 100
 
 
 class SimulatedSpeaker:
+    sounding = False
+
     def __init__(self) -> None:
         self.said: deque[bytes] = deque(maxlen=_REMEMBERED)
 

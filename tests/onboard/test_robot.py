@@ -14,9 +14,11 @@ from protocols.robot import (
     Mute,
     Pause,
     Performed,
+    Press,
     RewardMode,
     Status,
     Stop,
+    Touch,
 )
 from tests.wire import Heard
 
@@ -172,5 +174,30 @@ def test_a_held_key_lets_go_in_time_unless_it_is_pressed_anew(rig):
     rig.t_s = 30.0
     rig.tell(Hold(key="teach"))
     for rig.t_s, key in [(59.0, "teach"), (60.0, "")]:
-        rig.robot.watch(abandoned=False)
+        rig.robot.watch(silent=False, deserted=False)
         assert rig.sent.of(Status)[-1].key == key
+
+
+def test_a_press_from_afar_joins_what_the_body_feels_until_it_is_let_go(rig):
+    rig.tell(Press(name="rein", value=1.0))
+    rig.robot.feel(10.0, {"bump": 1.0})
+    assert rig.sent.of(Touch)[-1].values == {"bump": 1.0, "rein": 1.0}
+    rig.tell(Press(name="rein", value=0.0))
+    assert rig.sent.of(Touch)[-1].values == {"bump": 1.0}
+
+
+def test_a_silent_link_stops_the_body_and_spoils_the_orders_that_waited(rig):
+    rig.tell(Arm(on=True))
+    rig.act()
+    rig.robot.watch(silent=True, deserted=False)
+    rig.t_s = 10.2
+    assert (rig.act(t_s=9.9), rig.body.doing) == ("expired", {})
+    assert rig.act(t_s=10.1) == "done"
+
+
+def test_a_speaker_that_is_slow_to_start_is_flagged_until_it_has_finished(rig):
+    rig.say()
+    rig.t_s, rig.speaker.sounding = 12.0, True
+    assert rig.is_flagged(11.9)
+    rig.speaker.sounding = False
+    assert (rig.is_flagged(12.2), rig.is_flagged(12.4)) == (True, False)

@@ -13,17 +13,27 @@ from protocols.errors import ToddleError
 if TYPE_CHECKING:
     from onboard.config import RobotConfig
 
+RobotFile = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[ROBOT.toml]", help="The robot's devices: see deploy/.  [default: this computer's]"
+    ),
+]
+Hub = Annotated[
+    str | None,
+    typer.Option(
+        "--hub", metavar="HOST:PORT", help=f"In place of the file's hub.  [default: {DEFAULT_ADDRESS}]"
+    ),
+]
+RobotName = Annotated[
+    str | None, typer.Option("--robot", metavar="NAME", help="In place of the file's name.")
+]
+
 
 def onboard(
-    config: Annotated[
-        Path | None,
-        typer.Argument(metavar="ROBOT.toml", help="The robot's devices: see deploy/robot.toml."),
-    ] = None,
-    hub: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help=f"In place of the file's hub.  [default: {DEFAULT_ADDRESS}]"),
-    ] = None,
-    robot: Annotated[str | None, typer.Option(metavar="NAME", help="In place of the file's name.")] = None,
+    config: RobotFile = None,
+    hub: Hub = None,
+    robot: RobotName = None,
     lessons: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Play this folder of scenes through the senses, and exit."),
@@ -38,23 +48,11 @@ def onboard(
 
     It sends what the robot senses to the hub, and obeys the brain and the teacher.
     """
-    from msgspec.structs import replace
+    from onboard.config import choose_config
 
-    from bus.address import endpoint
-    from onboard.config import RobotConfig, load_config
-    from protocols.topics import check_robot_name
-
-    if config is None and lessons is None:
-        raise ToddleError(
-            "there are no drivers for this computer's own camera and microphone yet. Name a file that "
-            "describes file devices (see deploy/robot.toml), or play a folder with --lessons DIR"
-        )
     if math.isnan(speed) or speed <= 0:
         raise ToddleError("--speed must be above 0")
-    settings = load_config(config) if config else RobotConfig()
-    settings = replace(settings, hub=hub or settings.hub, name=robot or settings.name)
-    check_robot_name(settings.name)
-    endpoint(settings.hub)
+    settings = choose_config(config, hub=hub, name=robot)
     if lessons:
         _play(settings, lessons, speed, seed)
     else:
@@ -66,10 +64,11 @@ def _serve(config: "RobotConfig") -> None:
 
     from bus import loop
     from onboard.daemon import serve
+    from onboard.drivers import open_devices
 
     logging.basicConfig(format="%(message)s", level=logging.INFO)
     with suppress(KeyboardInterrupt):
-        loop.run(serve(config))
+        loop.run(serve(config, open_devices(config)))
 
 
 def _play(config: "RobotConfig", folder: Path, speed: float, seed: int) -> None:

@@ -70,6 +70,7 @@ class ScriptedRobot:
             body=body,
             hears=(Listening, Sighting, Utterance, Thought, Lesson),
             on_message=self._note,
+            silence_s=math.inf,
         )
         self.connection = self._daemon.connection
         self._intake = self._daemon.robot

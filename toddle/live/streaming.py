@@ -7,7 +7,7 @@ import typer
 
 from brain.workers.registry import WORKER_NAMES
 from onboard.config import RobotConfig
-from onboard.drivers import open_body, open_speaker
+from onboard.drivers.simulated import SimulatedBody
 from toddle.commands.terminal import progress, tell
 from toddle.live.runner import roster_of
 from toddle.live.scripted import ScriptedRobot
@@ -18,7 +18,8 @@ async def stream(config: RobotConfig, showings: Iterable[Showing], total: int, s
     """Returns once the brain has answered every lesson."""
     learned, concepts = 0, None
     unlearned: Counter[str] = Counter()
-    with ScriptedRobot(config, speaker=open_speaker(config), body=open_body(config)) as robot:
+    body = SimulatedBody(config.body.action_names) if config.body else None  # A script moves no real motor.
+    with ScriptedRobot(config, speaker=None, body=body) as robot:
         tell(f"Waiting for the brain of {config.name} at {config.hub}. Start one with `toddle brain`.")
         await robot.connection.joined(roster_of(WORKER_NAMES))
         with progress("Teaching", total) as step:

@@ -28,7 +28,7 @@ async def capture(sensor, limit=1000):
 
     clock = ScriptClock()
     try:
-        await sensor.run(Robot(1, clock, publish, speaker=None, body=None, echo_s=0), clock)
+        await sensor.run(Robot(1, clock, publish, speaker=None, body=None, echo_s=0, hold_s=1), clock)
     except Enough:
         assert len(captured) == limit
     return captured
@@ -46,7 +46,7 @@ def write_tone(path, rate_hz, channels, width=2):
 @on_loop
 async def test_the_microphone_gives_unbroken_sound_at_16_khz(tmp_path, rate_hz, channels):
     path = write_tone(tmp_path / "tön.WAV", rate_hz, channels)
-    blocks = await capture(FileMicrophone(FileMicrophoneConfig(kind="file", path=path)))
+    blocks = await capture(FileMicrophone(FileMicrophoneConfig(path=path)))
     assert [block.t_s for block in blocks[1:]] == pytest.approx([block.end_s for block in blocks[:-1]])
     assert [block.cut for block in blocks] == [True] + [False] * 74
     samples = np.frombuffer(b"".join(block.pcm for block in blocks), "<i2")[::channels]
@@ -57,14 +57,14 @@ async def test_the_microphone_gives_unbroken_sound_at_16_khz(tmp_path, rate_hz, 
 @on_loop
 async def test_a_repeating_microphone_marks_each_new_start(tmp_path):
     path = write_tone(tmp_path / "a.wav", 16_000, 1)
-    blocks = await capture(FileMicrophone(FileMicrophoneConfig(kind="file", path=path, repeat=True)), 160)
+    blocks = await capture(FileMicrophone(FileMicrophoneConfig(path=path, repeat=True)), 160)
     assert [block.t_s for block in blocks if block.cut] == [0, 1.5, 3]
 
 
 @on_loop
 async def test_a_picture_is_shrunk_and_stays_in_view(tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), np.full((1000, 2000, 3), (0, 0, 255), np.uint8))
-    frames = await capture(FileCamera(FileCameraConfig(kind="file", path=tmp_path / "a.png")), 5)
+    frames = await capture(FileCamera(FileCameraConfig(path=tmp_path / "a.png")), 5)
     assert [frame.t_s for frame in frames] == pytest.approx([0, 0.1, 0.2, 0.3, 0.4])
     pixels = cv2.imdecode(np.frombuffer(frames[-1].jpeg, np.uint8), cv2.IMREAD_COLOR)
     assert (pixels.shape, pixels[0, 0].argmax(), frames[-1].still) == ((320, 640, 3), 2, True)
@@ -78,7 +78,7 @@ async def test_a_video_is_sampled_at_the_cameras_rate(tmp_path, repeat, expected
     for index in range(12):
         video.write(np.full((48, 64, 3), 20 * index, np.uint8))
     video.release()
-    frames = await capture(FileCamera(FileCameraConfig(kind="file", path=path, repeat=repeat)), 6)
+    frames = await capture(FileCamera(FileCameraConfig(path=path, repeat=repeat)), 6)
     greys = [cv2.imdecode(np.frombuffer(frame.jpeg, np.uint8), 0).mean() for frame in frames]
     assert [round(grey / 20) for grey in greys] == expected
 
@@ -92,12 +92,12 @@ def test_a_missing_or_damaged_file_is_named_at_the_start(tmp_path, driver, confi
     if contents is not None:
         path.write_bytes(contents)
     with pytest.raises(ToddleError, match=r"bad\.bin"):
-        driver(config(kind="file", path=path))
+        driver(config(path=path))
 
 
 def test_the_microphone_refuses_other_depths(tmp_path):
     with pytest.raises(ToddleError, match="16-bit"):
-        FileMicrophone(FileMicrophoneConfig(kind="file", path=write_tone(tmp_path / "a.wav", 8000, 1, 1)))
+        FileMicrophone(FileMicrophoneConfig(path=write_tone(tmp_path / "a.wav", 8000, 1, 1)))
 
 
 def test_the_speaker_never_overwrites(tmp_path):

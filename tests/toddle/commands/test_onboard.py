@@ -45,8 +45,8 @@ def with_only_the_robots_requirements():
     """The command in TODDLE_ROBOT_VENV, or else here with Toddle's other dependencies hidden."""
     if venv := os.environ.get("TODDLE_ROBOT_VENV"):
         return [str(Path(venv, "bin", "toddle"))]
-    lines = [line for line in REQUIREMENTS.read_text().splitlines() if not line.startswith("#")]
-    allowed = {"toddle", *installed_by(lines)}
+    lines = filter(None, (line.partition("#")[0] for line in REQUIREMENTS.read_text().splitlines()))
+    allowed = {"toddle", "PyAudio", *installed_by(lines)}
     hidden = [module for module, homes in packages_distributions().items() if not allowed & set(homes)]
     assert {"numba", "scipy", "av"} <= set(hidden)
     program = f"import sys; sys.modules.update(dict.fromkeys({hidden})); from toddle.cli import main; main()"
@@ -93,7 +93,6 @@ def test_lessons_need_a_full_install(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([], "no drivers"),
         (["missing.toml"], "missing.toml: No such file"),
         (["--lessons", "missing", "--speed", "0"], "--speed"),
         (["--lessons", "missing", "--hub", "nonsense"], "HOST:PORT"),

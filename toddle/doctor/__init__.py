@@ -1,0 +1,1 @@
+"""Lists and tries a robot's devices and its link. It needs only what the daemon needs."""
