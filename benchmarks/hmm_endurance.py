@@ -23,7 +23,7 @@ MOST_GROWTH_MB = 5
 def hostile(number: int) -> Floats:
     """Every tenth chunk is constant from end to end, and the others in part."""
     rng = np.random.default_rng(number)
-    X = TRUTH.sample(CHUNK, rng)[0] * SCALES
+    X: Floats = TRUTH.sample(CHUNK, rng)[0] * SCALES
     first = 0 if number % 10 == 5 else rng.integers(CHUNK)
     X[first : first + (CHUNK if number % 10 == 5 else 3000)] = X[first]
     X[rng.integers(CHUNK, size=5)] = 1e9
@@ -42,7 +42,7 @@ def with_idle_states(covariance_type: str, method: str = "stepwise") -> Gaussian
 
 
 def endure(model: GaussianHMM, n_samples: int) -> tuple[bool, float, float]:
-    """Whether it was sound after every chunk, the least eigenvalue of a correlation, and the memory gained."""
+    """Whether it was sound after every chunk, its correlations' least eigenvalue, and the memory gained."""
     is_sound, least_eigenvalue, megabytes = True, 1.0, []
     for number in range(n_samples // CHUNK):
         X = hostile(number)
@@ -59,7 +59,7 @@ def endure(model: GaussianHMM, n_samples: int) -> tuple[bool, float, float]:
         )
         is_sound &= all(np.isfinite(value).all() for value in values) and least_eigenvalue > 1e-12
         megabytes.append(psutil.Process().memory_info().rss / 1e6)
-    return is_sound, least_eigenvalue, megabytes[-1] - megabytes[len(megabytes) // 5]
+    return is_sound, least_eigenvalue, max(megabytes) - max(megabytes[: 1 + len(megabytes) // 5])
 
 
 def main() -> None:

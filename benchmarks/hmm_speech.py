@@ -43,7 +43,8 @@ def race(n_states: int, covariance_type: str, learned: list[Floats], held_out: l
     peer_s, target = time.process_time() - began, peer.score(*test) / len(test[0])
 
     GaussianHMM(n_states, covariance_type).partial_fit(X[:5000]).score(X[:10])  # Compiles.
-    model, ours_s, scores = GaussianHMM(n_states, covariance_type, random_state=0), 0.0, []
+    model, ours_s = GaussianHMM(n_states, covariance_type, random_state=0), 0.0
+    scores: list[float] = []
     while len(scores) < MOST_PASSES and not (scores and scores[-1] >= target - 0.01 * abs(target)):
         began = time.process_time()
         for frames in learned:

@@ -53,14 +53,14 @@ def best_seconds(jobs: list[Job], n_rounds: int) -> list[float]:
         began = time.process_time()
         jobs[job]()
         seconds[turn, job] = time.process_time() - began
-    return seconds.min(axis=0).tolist()
+    return list(seconds.min(axis=0))
 
 
 def cases() -> Iterator[tuple[str, GaussianHMM, int, int]]:
     for covariance_type in ("diag", "full"):
-        for n_states, n_features, *counts in SIZES:
+        for n_states, n_features, n_ours, n_theirs in SIZES:
             name = f"{n_states}×{n_features} {covariance_type}"
-            yield name, source(n_states, n_features, covariance_type), *counts
+            yield name, source(n_states, n_features, covariance_type), n_ours, n_theirs
 
 
 def stream(start: GaussianHMM, X: Floats, *, is_given: bool) -> Floats:
@@ -91,12 +91,15 @@ def ask() -> None:
     print("Times faster than hmmlearn\n| Model | score, 100 | predict, 100 | score, n | predict, n | n |")
     for name, model, _, _ in cases():
         peer, ratios = hmm_peers.hmmlearn_model(model), []
-        # hmmlearn holds samples x states x features at once: 80 GB for a million samples of the largest.
-        n_many = min(1_000_000, 210_000_000 // model.means_.size)
-        for n_samples, n_rounds in ((100, 30), (n_many, 2)):
+        n_many = 200_000 if model.n_components_ > 64 else 1_000_000  # hmmlearn would take minutes.
+        for n_samples, n_rounds in ((100, 30), (n_many, 3 if model.n_components_ < 64 else 1)):
             X = model.sample(n_samples, random_state=1)[0]
+            # hmmlearn holds samples x states x features for a sequence at once: 20 GB at 64×39, unless cut.
+            lengths = (
+                [10_000] * (n_samples // 10_000) if model.n_components_ >= 64 and n_samples > 100 else None
+            )
             for question in ("score", "predict"):
-                jobs: list[Job] = [partial(getattr(who, question), X) for who in (model, peer)]
+                jobs: list[Job] = [partial(getattr(who, question), X, lengths) for who in (model, peer)]
                 ours, theirs = best_seconds(jobs, n_rounds)
                 ratios.append(theirs / ours)
         print(f"| {name} | {' | '.join(f'{ratio:.1f}' for ratio in ratios)} | {n_many:,} |", flush=True)

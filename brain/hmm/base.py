@@ -124,6 +124,7 @@ class BaseHMM(LearningModel, Storable):
         self._n_columns = self._count_columns(self._parameters)
         if saved := under("stream", arrays):
             seeding.checked(self._recipe(), self._parameters)
+            self._rows(saved["rows"], self._n_columns)
             self._stream = Stream.from_arrays(self._recipe(), saved)
             self._version = self._stream.version
 

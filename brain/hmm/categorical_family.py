@@ -112,8 +112,8 @@ class CategoricalFamily:
     def checked(self, given: Parameters, n_states: int) -> Parameters:
         if "emissionprob" not in given:
             return {}
-        for table in tables_of(given):
-            require_probabilities("emissionprob_", table, (n_states, table.shape[1]))
+        for table, n_symbols in zip(tables_of(given), given["alphabets"].tolist(), strict=True):
+            require_probabilities("emissionprob_", table, (n_states, n_symbols))
         if self.n_features is not None and np.any(given["alphabets"] != self.n_features):
             raise ValueError(
                 f"emissionprob_ has {given['alphabets']} symbols, but n_features is {self.n_features}"

@@ -67,7 +67,7 @@ def forward(
     after sample t. Returns NaN, with `log_belief` untouched, if scaling could lose a path that matters.
     """
     n, n_tiles = len(starts), len(incoming)
-    log_likelihood = 0.0
+    log_likelihood: float = 0.0
     for t in range(n):
         # A sequence's start probabilities join its first densities, where they cannot underflow.
         best = splat(-np.inf)
@@ -104,9 +104,9 @@ def forward(
             scale = scales[t + 1] = 1.0 / evidence
             product *= evidence
             if not 1e-200 < product < 1e200:
-                log_likelihood += np.log(product)
+                log_likelihood += math.log(product)
                 product = 1.0
-    log_likelihood += np.log(product)
+    log_likelihood += math.log(product)
     if not (lowest(least) >= SAFE_PREDICTION and log_likelihood > -np.inf):
         return math.nan
     for tile in range(n_tiles):
@@ -281,15 +281,16 @@ def viterbi_forward(
 ) -> None:
     """best[j] = max over i of (best[i] + log A[i, j]) + log b[j], carried in ``best[0]``.
 
-    The other two rows of `best` are scratch. Ties fall as in hmmlearn: to the last predecessor, and to the
-    first final state.
+    ``best[3, 0]`` carries what has been taken off it; the other rows are scratch. Ties fall as in hmmlearn:
+    to the last predecessor, and to the first final state.
     """
     n_states = came_from.shape[1]
     for t in range(len(starts)):
         if starts[t]:
             end = np.argmax(best[0, :n_states])
+            best[3, 0] += best[0, end]
             for j in range(n_states):
-                best[1, j] = best[0, end] + log_start[j]
+                best[1, j] = log_start[j]
                 best[2, j] = end
         else:
             for tile in range(len(log_incoming)):
@@ -305,6 +306,12 @@ def viterbi_forward(
             store(best, (0, j), load(best, (1, j)) + load(log_density, (t, j)))
         for j in range(n_states):
             came_from[t, j] = np.int32(best[2, j])
+        if best[0, 0] < -1e12:  # An outlier must not round away all that follows it.
+            peak = best[0, np.argmax(best[0, :n_states])]
+            if -np.inf < peak < -1e12:
+                best[3, 0] += peak
+                for j in range(n_states):
+                    best[0, j] -= peak
 
 
 @kernel

@@ -13,7 +13,9 @@ def squared_distances(centres: Floats, rows: Floats, squared_norms: Floats | Non
 
 
 def nearest(centres: Floats, rows: Floats) -> Ints:
-    return np.asarray(((centres**2).sum(axis=1) - 2 * rows @ centres.T).argmin(axis=1))
+    scores = rows @ centres.T
+    scores -= 0.5 * (centres**2).sum(axis=1)
+    return np.asarray(scores.argmax(axis=1))
 
 
 def k_means(rows: Floats, k: int, rng: np.random.Generator) -> Floats:

@@ -9,13 +9,18 @@ from brain.hmm.lanes import Floats
 from brain.hmm.settings import TUNING
 from brain.jit import kernel
 
-_ROWS_MEASURED = 4096
+_ROWS_MEASURED = 1000
 _ROWS_TRACKED = 16
+
+
+def _spaced(rows: Floats) -> slice:
+    """Enough rows to measure by, an odd number apart so that both halves of an alternation are among them."""
+    return slice(None, None, len(rows) // _ROWS_MEASURED | 1)
 
 
 def measure(rows: Floats) -> Floats:
     """The gauge of some samples. A feature that never changes gets its own size as its reach, or 1."""
-    rows = rows[:: 1 + len(rows) // _ROWS_MEASURED]
+    rows = rows[_spaced(rows)]
     centre = _quantile(rows, 0.5)
     distance = np.abs(rows - centre)
     distance[distance == 0] = np.nan
@@ -26,10 +31,10 @@ def measure(rows: Floats) -> Floats:
 
 def jitter(rows: Floats, gauge: Floats) -> Floats:
     """Each feature's usual change from one sample to the next: its noise, wherever states last a while."""
-    changes = np.abs(np.diff(rows[:_ROWS_MEASURED], axis=0, prepend=np.nan))
+    changes = np.abs(np.diff(rows, axis=0, prepend=np.nan)[_spaced(rows)])
     changes[changes == 0] = np.nan
     usual = _quantile(changes, 0.5)
-    return np.where(usual > 0, np.maximum(usual, gauge[1] / TUNING.wild_distance), gauge[1])
+    return np.asarray(np.where(usual > 0, np.maximum(usual, gauge[1] / TUNING.wild_distance), gauge[1]))
 
 
 def _quantile(rows: Floats, share: float) -> Floats:
@@ -49,16 +54,6 @@ def of_states(means: Floats, deviations: Floats) -> Floats:
 def track(rows: Floats, gauge: Floats, quantile: float, wild_distance: float) -> bool:
     """Move `gauge` toward a few of `rows`, by bounded steps. Returns whether any value is wildly far out."""
     n, d = rows.shape
-    for k in range(d):
-        centre, reach = gauge[0, k], gauge[1, k]
-        pull = excess = 0.0
-        for t in range(1, n, 1 + n // _ROWS_TRACKED):
-            if abs(rows[t, k] - rows[t - 1, k]) > 0.0:  # A repeat or a gap says nothing of scale.
-                offset = rows[t, k] - centre
-                pull += min(max(offset, -reach), reach)
-                excess += quantile - (abs(offset) <= reach)
-        gauge[0, k] = centre + 0.1 * pull / _ROWS_TRACKED
-        gauge[1, k] = max(reach * (1.0 + excess / _ROWS_TRACKED), 1e-100)
     # Limits for several rows at once make one long loop, which vectorises.
     span = d * (1 + 128 // d)
     centres, distances, values = np.empty(span), np.empty(span), rows.reshape(n * d)
@@ -70,6 +65,16 @@ def track(rows: Floats, gauge: Floats, quantile: float, wild_distance: float) ->
         part = values[first : first + span]
         for i in range(len(part)):
             n_wild += abs(part[i] - centres[i]) > distances[i]
+    for k in range(d):
+        centre, reach = gauge[0, k], gauge[1, k]
+        pull = excess = 0.0
+        for t in range(1, n, 1 + n // _ROWS_TRACKED):
+            if abs(rows[t, k] - rows[t - 1, k]) > 0.0:  # A repeat or a gap says nothing of scale.
+                offset = rows[t, k] - centre
+                pull += min(max(offset, -reach), reach)
+                excess += quantile - (abs(offset) <= reach)
+        gauge[0, k] = centre + 0.1 * pull / _ROWS_TRACKED
+        gauge[1, k] = max(reach * (1.0 + excess / _ROWS_TRACKED), 1e-100)
     return n_wild > 0
 
 

@@ -134,8 +134,10 @@ class GaussianFamily:
     def suspects(self, parameters: Parameters) -> tuple[Ints, bool]:
         means, variance = parameters["means"], variances(parameters["covars"])
         breadth = (variance / np.sort(variance, axis=0)[(len(variance) - 1) // 2]).max(axis=1)
-        z = (means - means[0]) / np.sqrt(variance.mean(axis=0))
-        has_twins = np.count_nonzero(squared_distances(z, z) < TUNING.twin_distance**2) > len(z)
+        has_twins = False
+        if 2 < len(means) <= TUNING.most_states_with_twins:
+            z = (means - means[0]) / np.sqrt(variance.mean(axis=0))
+            has_twins = bool(np.count_nonzero(squared_distances(z, z) < TUNING.twin_distance**2) > len(z))
         return np.argsort(-breadth), bool(has_twins or breadth.max() > TUNING.suspect_variance)
 
     def splits(self, state: Parameters, rows: Floats, rng: np.random.Generator) -> list[Parameters]:
@@ -184,7 +186,8 @@ class GaussianEmissions:
         kind = family.covariance_type
         self._choices = ("m" in learned, "c" in learned, kind == "tied", kind == "spherical")
         self._padding = np.where(np.arange(padded(r)) < r, 0.0, -np.inf)
-        self._floors = np.zeros(d)
+        self._least = float(family.min_covar), TUNING.least_deviation
+        self._floors: Floats = np.zeros(d)
         self._moments = self._pack(np.zeros(r), means, covars)
         n_tiles = len(self._moments)
         self._whitener = (
@@ -220,14 +223,15 @@ class GaussianEmissions:
             kernels.factor_diagonal(moments, self._padding, whitener)
 
     def _estimate(self, tally: Floats, pulls: tuple[float, float], moments: Floats, whitener: Floats) -> None:
-        floors = (float(self._family.min_covar), TUNING.least_deviation, self._floors)
-        kernels.estimate(tally, self._pairs, self._gauge, *self._choices, *pulls, *floors, moments)
+        kernels.estimate(
+            tally, self._pairs, self._gauge, self._choices, pulls, self._least, self._floors, moments
+        )
         self._factor(moments, whitener, self._floors)
 
     def emit(self, rows: Floats, out: Floats) -> None:
         density = kernels.density_full if self._is_full else kernels.density_diagonal
-        self._has_gaps = density(rows, self._moments, self._whitener, out)
-        if self._has_gaps:
+        self._has_gaps = has_gaps = density(rows, self._moments, self._whitener, out)
+        if has_gaps:
             gapped = np.flatnonzero(np.isnan(rows).any(axis=1))
             out[gapped, : self._n_states] = gaps.log_density(rows[gapped], *self._unpack(self._moments)[1:])
             out[gapped, self._n_states :] = -np.inf

@@ -165,7 +165,7 @@ class Chain:
         """The likeliest path's log-probability, and the path."""
         with np.errstate(divide="ignore"):
             log_incoming = np.log(self.incoming, out=zeros(*self.incoming.shape))
-        best = zeros(3, self.n_lanes)
+        best = zeros(4, self.n_lanes)
         came_from = np.empty((len(rows), self.n_states), dtype=np.uint16)
         self._reserve(min(len(rows), self.chunk_rows))
         for first in range(0, len(rows), self.chunk_rows):
@@ -177,7 +177,7 @@ class Chain:
         end = int(best[0, : self.n_states].argmax())
         path = np.empty(len(rows), dtype=np.int64)
         chain_kernels.viterbi_backward(came_from, end, path)
-        return float(best[0, end]), path
+        return float(best[0, end] + best[3, 0]), path
 
 
 def log_densities(emit: Emit, rows: Floats, n_states: int) -> Floats:

@@ -14,6 +14,7 @@ from brain.hmm.lanes import Floats, Ints
 from brain.hmm.model import Model, generator
 from brain.hmm.order import mended, with_best_order
 from brain.hmm.samples import as_floats
+from brain.hmm.settings import TUNING
 from brain.hmm.stream import Stream
 
 _log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class LearningModel(Model):
         start = recipe.family.widened(seeding.seeded(recipe, given, rows, starts, rng), rows)
         if recipe.n_states is None:
             start = with_best_order(recipe, start, rows, starts)
-        elif seeding.is_free(recipe, given):
+        elif seeding.is_free(recipe, given) and self.n_iter > TUNING.trial_passes:  # Few passes mean few.
             start = mended(recipe, start, rows, starts)
         monitor = self.monitor_
         monitor.tol, monitor.n_iter, monitor.verbose, monitor.iter = self.tol, self.n_iter, self.verbose, 0

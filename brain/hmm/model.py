@@ -19,7 +19,9 @@ from brain.hmm.stream import Stream
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 # Changing one of these leaves the learner's memory meaningless; it starts again from the parameters.
-_STRUCTURE = frozenset({"n_components", "covariance_type", "method", "topology", "n_features"})
+_STRUCTURE = frozenset({"n_components", "covariance_type", "topology", "n_features"})
+# After these it starts again too, but the parameters keep the weight of the samples behind them.
+_MANNER = frozenset({"method", "params"})
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -135,9 +137,15 @@ class Model(Estimator, ABC):
         before = getattr(self, name)
         self._current()
         object.__setattr__(self, name, value)
-        if name in _STRUCTURE:
+        if name in _STRUCTURE | _MANNER:
             if not np.array_equal(before, value):
-                self._stream = self._scorer = self._evidence = self._filtered = None
+                if name in _STRUCTURE:
+                    self._evidence = None
+                elif self._stream and "transmat" in self._parameters:
+                    self._evidence = self._stream.n_seen * stationary_distribution(
+                        self._parameters["transmat"]
+                    )
+                self._stream = self._scorer = self._filtered = None
         elif self._stream:
             try:
                 self._stream = Stream.from_arrays(self._recipe(), self._stream.to_arrays())

@@ -86,7 +86,7 @@ class Growing(_Rearranging):
         self._inner.learn_screened(rows, starts, has_start)
         since_change, since_review = self.n_learned - self._clock
         pause = min(TUNING.review_pause * since_change, TUNING.longest_pause)
-        if since_review >= max(pause, min(self.n_learned / 4, TUNING.window / 8)):
+        if since_review >= max(pause, len(self._rows) * TUNING.review_turnover):
             self.review()
 
     def review(self, n_trials: int = TUNING.trials) -> bool:
@@ -157,9 +157,7 @@ class Mending(_Rearranging):
 
     @classmethod
     def around(cls, recipe: Recipe, inner: Stepwise) -> "Mending":
-        learner = cls(
-            recipe, inner.origin() | {"next_look": np.array(TUNING.mending_growth * inner.n_learned)}
-        )
+        learner = cls(recipe, inner.origin() | {"next_look": np.array(2 * inner.n_learned)})
         learner._inner = inner
         return learner
 

@@ -82,7 +82,7 @@ class Rmle:
         places = np.full((r, d + 1, d), -1)
         places[:, d] = self._add("m", means, -TUNING.max_magnitude, TUNING.max_magnitude, unit, unit)
         i, k = np.triu_indices(d) if family.is_full else np.diag_indices(d)
-        factors = np.linalg.cholesky(as_matrices(covars))[:, k, i]
+        factors = np.linalg.cholesky(as_matrices(covars))[:, k, i].astype(np.float64)
         least = np.maximum(np.sqrt(family.min_covar), TUNING.least_deviation) * spread
         low = np.where(i == k, np.minimum(least[k], factors.min(axis=0)), -far[k])
         shared = np.s_[: 1 if kind == "tied" else r, : 1 if kind == "spherical" else len(i)]

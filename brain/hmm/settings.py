@@ -44,7 +44,7 @@ class Tuning:
     categorical_warm_up_passes: int = 30
     # k-means sees at most this many samples per state, for this many rounds: it only has to start EM.
     cluster_rows_per_state: int = 200
-    cluster_rounds: int = 8
+    cluster_rounds: int = 4
 
     # A feature's reach is the distance from its centre that holds this share of its values.
     reach_quantile: float = 0.95
@@ -76,6 +76,8 @@ class Tuning:
     # A review is dear, so the next waits for this share of the samples since the last change, up to a limit.
     review_pause: float = 0.5
     longest_pause: int = 20_000
+    # It waits at least until this share of the window is new.
+    review_turnover: float = 0.25
     # A review tries this many splits and merges, each with this many passes of EM. `fit` ends with more.
     trials: int = 3
     final_trials: int = 8
@@ -83,11 +85,13 @@ class Tuning:
     # Transitions are mostly sparse, so the criterion charges each state for no more moves than this.
     moves_charged: int = 10
     # A model of fixed order looks for a mistake in its start whenever its samples have grown this many times,
-    mending_growth: int = 2
+    mending_growth: int = 3
     # and tries to mend one if a state's variance is this many times the median state's, in some feature,
     suspect_variance: float = 3.0
     # or if two states' means are within this many deviations.
     twin_distance: float = 1.3
+    # Among more states than this, a close pair is usual and proves little, and a trial costs more.
+    most_states_with_twins: int = 10
     # `fit` mends its start on this many samples at most, which keeps the cost below that of its passes.
     rows_to_mend: int = 10_000
     # It must gain this many nats a sample on samples that it was not fitted to.

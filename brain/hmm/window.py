@@ -84,14 +84,14 @@ class Review:
         merit = log_likelihood - penalty(self._recipe, parameters, len(self._rows))
         return Trial(parameters, parents, beliefs, merit)
 
-    def splits(self, trial: Trial, states: Iterable[int]) -> Iterator[Trial]:
+    def splits(self, trial: Trial, states: Iterable[int], n_ways: int | None = None) -> Iterator[Trial]:
         recipe, r, labels = self._recipe, len(trial.parents), trial.beliefs.argmax(axis=1)
         for state in states:
             rows = self._rows[labels == state]
             if len(rows) >= 2 * TUNING.birth_samples:
                 twins = np.append(np.arange(r), state)
                 parent = descended(recipe, trial.parameters, np.array([state]))
-                for halves in recipe.family.splits(parent, rows, self.rng):
+                for halves in recipe.family.splits(parent, rows, self.rng)[:n_ways]:
                     start = descended(recipe, trial.parameters, twins)
                     for name in recipe.family.letters.values():
                         start[name][[state, r]] = halves[name]
@@ -137,7 +137,7 @@ class Review:
         if smaller is None:
             return None
         broadest = self._recipe.family.suspects(smaller.parameters)[0]
-        swapped = best(self.splits(smaller, broadest[: TUNING.trials]))
+        swapped = best(self.splits(smaller, broadest[: TUNING.trials], n_ways=1))
         if swapped is None or swapped.merit <= self.present.merit + least_gain * len(self._rows):
             return None
         new, parents, evidence, newcomer = self.change(swapped, retired)

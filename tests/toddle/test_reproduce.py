@@ -62,7 +62,7 @@ def test_the_second_robot_is_like_the_first(rows_of):
 def test_letters_of_a_named_text(rows_of, data, tmp_path):
     text = tmp_path / "[bold]alice[red].txt"
     text.symlink_to(data / "text" / "alice.txt")
-    found = set(rows_of("letters", "--data", text, "--runs", 3)["Default, one pass"][0].split())
+    found = set(rows_of("letters", "--data", text, "--runs", 9)["Default, one pass"][0].split())
     assert set("aeiou") <= found
     assert len(found) <= 9
 

@@ -69,6 +69,9 @@ def run(options: Options) -> Report:
         f"Two states on {len(X):,} letters of {source}, the median of {len(seeds)} runs",
         ["", "Letters likelier in the state that favours e", "Agree", f"Runs with {CLOSE} or more"],
         rows,
-        ['The paper reports that the states "represented broad categories of letters". _ is the space.'],
+        [
+            'The paper reports that the states "represented broad categories of letters". _ is the space.',
+            "Some texts have another split of the alphabet that is just as likely, and some runs find that.",
+        ],
         figure,
     )

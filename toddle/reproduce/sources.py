@@ -36,7 +36,7 @@ def four_states() -> GaussianHMM:
         [[2, -1.5], [-1.5, 2]],
         [[2.5, -0.1], [-0.1, 2.5]],
     ]
-    return gaussian(0.1 + 0.6 * np.eye(4), [[-4.5, 4.5], [-1, 1], [2.4, -1.3], [5, -5]], covars)
+    return gaussian(0.1 + 0.6 * np.eye(4), [[-4.5, 4.5], [-1.0, 1.0], [2.4, -1.3], [5.0, -5.0]], covars)
 
 
 def counterparts(true_means: Floats, means: Floats) -> Ints:

@@ -24,7 +24,7 @@ def _mostly(share: float, shift: int = 0) -> Floats:
 
 def world() -> GaussianHMM:
     """Three things that come into view. The paper gives no numbers for this simulation, so these are ours."""
-    return gaussian(_mostly(0.9), [[0, 0], [4, 0], [2, 3.5]], np.full((N_THINGS, 2), 0.8))
+    return gaussian(_mostly(0.9), [[0.0, 0.0], [4.0, 0.0], [2.0, 3.5]], np.full((N_THINGS, 2), 0.8))
 
 
 def human() -> Cascade:

@@ -46,6 +46,7 @@ def _draw(axes: Axes, model: GaussianHMM, colour: str) -> None:
 def run(options: Options) -> Report:
     source, figure, rows = four_states(), new_figure(13, 10), []
     X = source.sample(PAPER_STAGES[-1], options.seed)[0]
+    unseen = source.sample(20_000, options.seed + 1)[0]
     rule = {"step_size": 0.001, "step_decay": 0, "averaging": True, "history": 1000}
     learners = {
         "Grid, RMLE": (
@@ -64,16 +65,20 @@ def run(options: Options) -> Report:
             if n_samples >= 1_000:
                 paper = "generally converged" if (name, n_samples) == ("Grid, RMLE", 208_000) else ""
                 active = _active_means(model)
+                loss = (source.score(unseen) - model.score(unseen)) / len(unseen)
                 states = f"{len(active)} of {model.n_components_}"
-                rows.append([name, f"{n_samples:,}", paper, states, f"{worst_miss(active):.2f}"])
+                rows.append(
+                    [name, f"{n_samples:,}", paper, states, f"{worst_miss(active):.2f}", f"{loss:.3f}"]
+                )
     models = [automatic(seed) for seed in options.seeds(20)]
     n_right = sum(model.n_components_ == 4 and worst_miss(model.means_) < TOLERANCE for model in models)
     return Report(
         "Fig. 4 and 5: a source with four states",
-        ["Learner", "Samples", "Paper", "Active states", "Worst mean's error"],
+        ["Learner", "Samples", "Paper", "Active states", "Worst mean's error", "Loss"],
         rows,
         [
             f"A state is active if it holds over {ACTIVE_SHARE:.0%} of the stationary distribution.",
+            "Loss is the log-likelihood a sample by which the model falls short of the source, on new samples.",
             f"Automatic order had exactly 4 states, each mean within {TOLERANCE}, after {AUTO_STAGES[-1]:,} "
             f"samples in {n_right} of {len(models)} runs.",
             "In the plot the source is red, contours hold 80%, and likelier states are darker.",

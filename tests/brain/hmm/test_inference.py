@@ -107,3 +107,8 @@ def test_bad_lengths_are_refused(lengths):
 )
 def test_stationary_distribution(transmat, expected):
     np.testing.assert_allclose(stationary_distribution(np.array(transmat)), expected, atol=1e-12)
+
+
+def test_an_outlier_does_not_blind_viterbi():
+    log_density = np.array([[-5e17, -6e17], [0, -9], [-9, 0], [0, -9]])
+    assert viterbi(log_density, [0.5, 0.5], [[0.6, 0.4], [0.4, 0.6]])[1].tolist() == [0, 0, 1, 0]

@@ -196,3 +196,19 @@ def test_a_damaged_file_is_refused(source, tmp_path, damage):
 def test_another_kind_of_model_is_refused(source):
     with pytest.raises(ValueError, match="found a CategoricalHMM"):
         GaussianHMM.from_arrays(source("categorical").to_arrays())
+
+
+@pytest.mark.parametrize("method", ["stepwise", "rmle"])
+def test_learning_can_be_frozen_and_resumed(source, method):
+    X = source("diag", seed=1).sample(6000, 0)[0]
+    model = source("diag", method=method).partial_fit(X[:5000])
+    learned = model.means_.copy()
+    assert np.array_equal(model.set_params(params="").partial_fit(X[5000:5500] + 1).means_, learned)
+    assert 0 < np.abs(model.set_params(params="stmc").partial_fit(X[5500:]).means_ - learned).max() < 0.2
+
+
+def test_an_edit_mid_stream_is_a_new_start(source):
+    X = source("diag").sample(1000, 0)[0]
+    model = source("diag").partial_fit(X)
+    model.means_[0] = 90.0
+    np.testing.assert_allclose(model.partial_fit(X).means_[0], 90)
