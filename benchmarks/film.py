@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from toddle.script import FRAME_RATE_HZ
+
 Picture = NDArray[np.uint8]
 WIDTH, HEIGHT = 320, 240
 _GRAIN = np.random.default_rng(0).normal(0, 2, (7, HEIGHT, WIDTH, 3)).astype(np.float32)
@@ -56,3 +58,11 @@ def shoot(
 
 def jpeg(picture: Picture) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def write_video(path: Path, frames: list[Picture]) -> Path:
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), FRAME_RATE_HZ, (WIDTH, HEIGHT))
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
+    return path

@@ -17,7 +17,7 @@ from protocols.mind import Thought
 from toddle.asking import ask
 from toddle.inprocess import running
 from toddle.media.sound import read_sound
-from toddle.script import FRAME_RATE_HZ, Showing
+from toddle.script import Showing
 
 FRAMES_PER_VIEW = 3
 SPOILED_SHARE = 0.25
@@ -40,15 +40,6 @@ def footage(views: list[Path], rng: np.random.Generator) -> list[film.Picture]:
     return frames
 
 
-def write_video(path: Path, frames: list[film.Picture]) -> None:
-    writer = cv2.VideoWriter(
-        str(path), cv2.VideoWriter.fourcc(*"MJPG"), FRAME_RATE_HZ, (film.WIDTH, film.HEIGHT)
-    )
-    for frame in frames:
-        writer.write(frame)
-    writer.release()
-
-
 def frame_errors(brain: Path, words: list[Path], films: list[list[film.Picture]]) -> float:
     """The share of frames that are not taken for the concept of the thing's word. Things follow unbroken."""
     with running(BrainFolder.open(brain), learning=False) as runner:
@@ -69,7 +60,7 @@ def run(data: Path, speaker: str, object_: int, scratch: Path) -> Counter[str]:
     for number, (views, takes) in enumerate(zip(things, words, strict=False)):
         scene = scratch / "lessons" / str(number)
         scene.mkdir(parents=True)
-        write_video(scene / "film.avi", footage(views[::2], rng))
+        film.write_video(scene / "film.avi", footage(views[::2], rng))
         for take in takes[:10]:
             (scene / take.name).symlink_to(take.resolve())
     learned, uniform = scratch / "learned", scratch / "uniform"
@@ -102,9 +93,7 @@ def main() -> None:
         with TemporaryDirectory() as scratch:
             errors.update(run(options.data, speaker, object_, Path(scratch)))
     learned, uniform = errors["learned"] / len(runs), errors["uniform"] / len(runs)
-    print(
-        f"frames wrong: learned {learned:.3f}, uniform {uniform:.3f}, ratio {uniform / learned:.1f} (target 2)"
-    )
+    print(f"wrong: learned {learned:.3f}, uniform {uniform:.3f}, ratio {uniform / learned:.1f} (target 2)")
 
 
 if __name__ == "__main__":

@@ -2,20 +2,17 @@
 
 import argparse
 import random
-import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
-import soxr
-from scipy.io import wavfile
 from scipy.signal import fftconvolve
 
+from benchmarks.hardships import room_response
 from brain.folder import BrainFolder
 from brain.senses.depth import disparity
 from brain.workers.registry import start_worker
-from protocols.base import AUDIO_RATE_HZ
 from protocols.mind import Utterance
 from protocols.robot import Audio
 from protocols.runner import SenseLost
@@ -32,8 +29,7 @@ def direction_errors_deg(room: Path, words: list[Path], seed: int = 0) -> list[f
             "hearing", BrainFolder.open_or_create(Path(scratch), senses="builtin"), learning=False
         )
         for path in sorted(room.glob("az*.wav")):
-            rate_hz, response = wavfile.read(path)
-            response = soxr.resample(response.astype(np.float32), rate_hz, AUDIO_RATE_HZ)
+            response = room_response(path)
             leftwards_deg = (180 - int(path.stem[2:])) % 360 - 180
             for word in rng.sample(words, WORDS_PER_DIRECTION):
                 heard = fftconvolve(read_sound(word)[:, None], response, axes=0)
@@ -57,7 +53,6 @@ def share_within_two_pixels(folder: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    warnings.simplefilter("ignore", wavfile.WavFileWarning)  # The responses carry an editor's notes.
     data = parser.parse_args().data
     words = sorted((data / "commands").glob("*/*.wav"))
     for room, target_deg in (("anechoic", 5), ("room_a", 10)):

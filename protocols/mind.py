@@ -59,6 +59,13 @@ class Listening(Stamped, frozen=True, kw_only=True):
     """The loudest moment of the last block, relative to full scale."""
 
 
+class Rival(msgspec.Struct, frozen=True):
+    """Another thing in view, which the teacher may have meant instead."""
+
+    summary: Matrix
+    crop_jpeg: bytes
+
+
 class Sighting(Stamped, frozen=True, kw_only=True):
     """What one frame showed. It is also sight's mark."""
 
@@ -73,6 +80,7 @@ class Sighting(Stamped, frozen=True, kw_only=True):
     still: bool = False
     since_s: Seconds | None = None
     """When the thing came into view, if it has been followed since."""
+    rivals: Annotated[list[Rival], Meta(max_length=8)] = []
 
 
 class Percept(Stamped, frozen=True, kw_only=True):
@@ -112,6 +120,7 @@ class Regrouping(msgspec.Struct, frozen=True):
     """One sense's part of a revision."""
 
     added: list[Sample] = []
+    """New samples, and any whose features have changed."""
     states: dict[Id, Id] = {}
     """The state of each sample that is new or has moved."""
     dropped: list[Id] = []

@@ -1,6 +1,7 @@
 """The episodes that the brain remembers, in memory and on disk. Write within a transaction of the store."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from brain.concepts.episode import Episode, Showing
 from brain.concepts.model import ConceptModel
@@ -29,7 +30,8 @@ class Archive:
             for id_, view in store.all("view", Matrix).items():
                 self.views.set(id_, view.array[0])
             for id_, word in store.all("word", Matrix).items():
-                self._summarise(id_, word)
+                self.words.set(id_, word.array[0])
+                self.resight(id_, self.episodes[id_])
 
     def new_id(self) -> int:
         """Episodes, samples, states and concepts share one count, and no id is used twice."""
@@ -78,28 +80,50 @@ class Archive:
         return Keepsakes(concept=concept, crops_jpeg=crops, pcm=self._voice(concept))
 
     def _voice(self, concept: int) -> bytes:
-        return self._store.get("clip", self._voices.get(concept, 0), bytes) or b""
+        id_ = self._voices.get(concept)
+        return self.clip(id_, self.episodes[id_].name) if id_ else b""
+
+    def clip(self, id_: int, stretch: tuple[float, float]) -> bytes:
+        pcm = self._store.get("clip", id_, bytes) or b""
+        start, end = (2 * round(fraction * len(pcm) / 2) for fraction in stretch)
+        return pcm[start:end]
 
     def remember(self, showing: Showing) -> int:
         """Add an episode that has no word or concept yet. A revision must follow."""
-        id_ = self.new_id()
-        episode = self.episodes[id_] = Episode(sensed=showing.sensed)
-        for sighting in showing.sightings:
-            if sighting.summary is not None:
-                view = self.new_id()
-                episode.views[view] = None
-                self.views.set(view, sighting.summary.array[0])
-                self._store.put("view", view, sighting.summary)
-                self._store.put("crop", view, sighting.crop_jpeg)
-        self._summarise(id_, showing.utterance.summary)
-        self._store.put("word", id_, showing.utterance.summary)
-        self._store.put("clip", id_, showing.utterance.pcm)
+        id_, utterance = self.new_id(), showing.utterance
+        views = [self._keep_view(each.summary, each.crop_jpeg) for each in showing.sightings if each.summary]
+        rivals = [rival for each in showing.sightings[:1] for rival in each.rivals]
+        self.episodes[id_] = Episode(
+            views=dict.fromkeys(views),
+            rivals=[self._keep_view(rival.summary, rival.crop_jpeg) for rival in rivals],
+            said_s=utterance.end_s - utterance.t_s,
+            sensed=showing.sensed,
+        )
+        self.reword(id_, utterance.summary)
+        self.resight(id_, self.episodes[id_])
+        self._store.put("clip", id_, utterance.pcm)
         return id_
 
-    def _summarise(self, id_: int, word: Matrix) -> None:
-        self.words.set(id_, word.array[0])
-        if views := list(self.episodes[id_].views):
-            self.sights.set(id_, self.views.of(views).mean(axis=0))
+    def _keep_view(self, summary: Matrix, crop_jpeg: bytes) -> int:
+        view = self.new_id()
+        self.views.set(view, summary.array[0])
+        self._store.put("view", view, summary)
+        self._store.put("crop", view, crop_jpeg)
+        return view
+
+    def _drop_views(self, views: Iterable[int]) -> None:
+        for view in views:
+            self.views.discard(view)
+            self._store.delete("view", view)
+            self._store.delete("crop", view)
+
+    def reword(self, id_: int, summary: Matrix) -> None:
+        self.words.set(id_, summary.array[0])
+        self._store.put("word", id_, summary)
+
+    def resight(self, id_: int, episode: Episode) -> None:
+        if episode.views:
+            self.sights.set(id_, self.views.of(list(episode.views)).mean(axis=0))
 
     def _shelve(self, id_: int, episode: Episode) -> None:
         self.shelves[episode.shelf].add(id_)
@@ -114,7 +138,7 @@ class Archive:
     def revise(self, changes: dict[int, Episode | None], number: int) -> Revision:
         """Replace episodes, or with None forget them, and describe the difference to the other workers."""
         hearing, sight = Regrouping(), Regrouping()
-        touched = set()
+        touched, recut = set(), set()
         for id_, new in changes.items():
             old = self.episodes[id_]
             if new is old:
@@ -123,6 +147,7 @@ class Archive:
             if old.word is not None:
                 self._unshelve(id_, old)
             self._describe_views(old, new, sight)
+            self._drop_views({*old.views, *old.rivals} - ({*new.views, *new.rivals} if new else set()))
             if new is None:
                 self._forget(id_)
                 hearing.dropped.append(id_)
@@ -130,16 +155,21 @@ class Archive:
             self.episodes[id_] = new
             self._shelve(id_, new)
             self._store.put("episode", id_, new)
-            if new.word is not None and new.word != old.word:
+            if new.word is not None and (new.word, new.name) != (old.word, old.name):
                 hearing.states[id_] = new.word
+                recut.add(id_)
         self._store.put("next id", 0, self._next_id)
         concepts = sorted(concept for concept in touched if concept is not None)
-        voices = {concept: self._voice(concept) for concept in concepts if self._choose_voice(concept)}
+        voices = {
+            concept: self._voice(concept)
+            for concept in concepts
+            if self._choose_voice(concept) or self._voices.get(concept) in recut
+        }
         return Revision(number=number, senses={"hearing": hearing, "sight": sight}, voices=voices)
 
     def _describe_views(self, old: Episode, new: Episode | None, sight: Regrouping) -> None:
-        for view, old_state in old.views.items():
-            state = new.views[view] if new else None
+        for view in old.views | (new.views if new else {}):
+            old_state, state = old.views.get(view), new.views.get(view) if new else None
             if state is None and old_state is not None:
                 sight.dropped.append(view)
             elif new and new.concept is not None and state is not None and state != old_state:
@@ -148,10 +178,7 @@ class Archive:
                     sight.added.append(Sample(view, Matrix.of(self.views.of([view]))))
 
     def _forget(self, id_: int) -> None:
-        for view in self.episodes.pop(id_).views:
-            self.views.discard(view)
-            self._store.delete("view", view)
-            self._store.delete("crop", view)
+        del self.episodes[id_]
         self.words.discard(id_)
         self.sights.discard(id_)
         for kind in ("episode", "word", "clip"):

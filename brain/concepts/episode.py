@@ -26,6 +26,11 @@ class Episode(msgspec.Struct):
     """None if no thing was there, or if the thing has no name."""
     views: dict[int, int | None] = {}
     """The view state of each of its view samples. Only views of a concept have one."""
+    rivals: list[int] = []
+    """A view sample of each other thing that may have been meant."""
+    said_s: float = 0.0
+    name: tuple[float, float] = (0.0, 1.0)
+    """Where the word lies in what was said, as fractions of it."""
     sensed: dict[str, int] = {}
     weight: int = 1
     """The showings that it stands for: itself, and like ones that were evicted."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from brain.concepts.archive import Archive
 from brain.concepts.episode import Episode, Showing
 from brain.concepts.grouping import NO_THING, Evidence, group
+from brain.concepts.referents import Referents
 from brain.concepts.settings import ConceptSettings
 from protocols.care import Change, Forget, Merge, Rename, Undo
 from protocols.mind import Revision, Sample
@@ -22,18 +23,23 @@ class Learned(NamedTuple):
 
 
 class Regrouper:
-    def __init__(self, settings: ConceptSettings, archive: Archive) -> None:
-        self._settings, self._archive = settings, archive
+    def __init__(self, settings: ConceptSettings, archive: Archive, referents: Referents) -> None:
+        self._settings, self._archive, self._referents = settings, archive, referents
         nothing = Evidence(np.zeros((1, 1), np.float32), np.ones(1, np.bool_), 0.0)
         group(nothing, nothing, settings)  # Compiles before the first lesson.
 
     def learn(self, showing: Showing, number: int) -> Learned:
         new = self._archive.remember(showing)
-        episodes = self._regroup(self._neighbourhood(new))
+        ids = self._neighbourhood(new)
+        settled, recut = self._referents.settle(ids, number)
+        episodes = self._regroup({id_: self._archive.episodes[id_] for id_ in ids} | settled)
         concept = episodes[new].concept
         evicted = self._evict(episodes, new, number)
         revision = self._archive.revise({**episodes, **dict.fromkeys(evicted)}, number)
-        revision.senses["hearing"].added.append(Sample(new, showing.utterance.frames))
+        samples = {new: Sample(new, showing.utterance.frames)} | {sample.id: sample for sample in recut}
+        revision.senses["hearing"].added.extend(
+            sample for id_, sample in samples.items() if id_ not in evicted
+        )
         return Learned(revision, new, concept)
 
     def objection(self, change: Change) -> str:
@@ -57,7 +63,8 @@ class Regrouper:
             case Forget():
                 changes = dict.fromkeys(self._traces(archive.resolve(change.concept)))
             case Undo():
-                others = [id_ for id_ in self._neighbourhood(change.episode) if id_ != change.episode]
+                others = {id_: archive.episodes[id_] for id_ in self._neighbourhood(change.episode)}
+                del others[change.episode]
                 changes = {**(self._regroup(others) if others else {}), change.episode: None}
         return replace(archive.revise(changes, number), scrub=isinstance(change, Forget | Undo))
 
@@ -92,10 +99,10 @@ class Regrouper:
                 ids |= archive.shelves[archive.episodes[neighbour].shelf]
         return sorted(ids)
 
-    def _regroup(self, ids: list[int]) -> dict[int, Episode]:
+    def _regroup(self, before: dict[int, Episode]) -> dict[int, Episode]:
         """The episodes as they should now be. One that has not moved is the same object as before."""
         archive = self._archive
-        old = [archive.episodes[id_] for id_ in ids]
+        ids, old = list(before), list(before.values())
         groups = group(archive.words.evidence(ids), archive.sights.evidence(ids), self._settings)
         things = _with_bonds(_with_unseen(groups.things.tolist(), groups.words.tolist(), old), old)
         words = self._keep_ids(groups.words.tolist(), [episode.word for episode in old])
@@ -106,9 +113,13 @@ class Regrouper:
             else replace(was, word=word, concept=concept)
             for id_, was, word, concept in zip(ids, old, words, concepts, strict=True)
         }
-        self._file_views(
-            episodes, [id_ for id_ in ids if episodes[id_].concept != archive.episodes[id_].concept]
-        )
+        unfiled = [
+            id_
+            for id_, episode in episodes.items()
+            if episode.concept != before[id_].concept
+            or episode.views.keys() != archive.episodes[id_].views.keys()
+        ]
+        self._file_views(episodes, unfiled)
         for gone in sorted({was.concept for was in old if was.concept is not None}.difference(concepts)):
             heirs = Counter(new for was, new in zip(old, concepts, strict=True) if was.concept == gone)
             archive.bequeath(gone, heirs.most_common(1)[0][0])

@@ -14,6 +14,7 @@ class Summaries(Rows):
         self._squares = 0.0
 
     def set(self, id_: int, vector: NDArray[np.float32]) -> None:
+        self.discard(id_)
         super().set(id_, vector)
         self._total = self._total + vector.astype(np.float64)
         self._squares += float(vector @ vector)

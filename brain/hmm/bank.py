@@ -104,6 +104,16 @@ class Bank:
         log_clutter = log_density.max(axis=1) - example.clutter_cost
         return _score(log_density, log_clutter, bank.log_stay, bank.log_leave, bank.bounds)
 
+    def locate(self, example: Example, model: int) -> NDArray[np.int64]:
+        """The frames that the best path through a model does not take for clutter."""
+        bank, index = self._current(), list(self.models).index(model)
+        states = slice(*bank.bounds[index : index + 2])
+        log_density, path = _expand(example.frames) @ bank.weights, np.empty(len(example.frames), np.int64)
+        log_clutter, ends = log_density.max(axis=1) - example.clutter_cost, np.array([0, len(path)])
+        own = np.ascontiguousarray(log_density[:, states])
+        _align(own, log_clutter, bank.log_stay[states], bank.log_leave[states], ends, path)
+        return np.flatnonzero(path != CLUTTER)
+
 
 def _expand(frames: Frames) -> Frames:
     return np.hstack((frames * frames, frames, np.ones((len(frames), 1), np.float32)))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from brain.senses.background import Background
 from brain.senses.settings import SightSettings
 from brain.senses.subject import Focus, Mask, colours_of, contrast_with_edges, parts_of
-from brain.senses.tracks import Tracks
+from brain.senses.tracks import RIVAL_SHARE, Tracks
 
 _WORKING_SIDE = 80
 # Sensor noise and JPEG move no pixel of the working picture this far.
@@ -35,30 +35,36 @@ def looks_the_same(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
 
 
 class Attention:
-    """In a photograph, the thing is the subject. In video, it is what was brought in last."""
+    """In a photograph, the thing is the subject. In video, it is what was brought in last.
+
+    Both methods return the thing first, and then any that could as well be meant. An empty view has none.
+    """
 
     def __init__(self, settings: SightSettings) -> None:
         self._settings = settings
         self._background, self._tracks = Background(settings), Tracks(settings)
 
-    def subject(self, small: NDArray[np.uint8]) -> Focus | None:
+    def subject(self, small: NDArray[np.uint8]) -> list[Focus]:
         """The subject of a photograph, which also ends the video before it."""
         self._background, self._tracks = Background(self._settings), Tracks(self._settings)
-        return _most_prominent(self._standing_out(contrast_with_edges(colours_of(small))))
+        contrast = contrast_with_edges(colours_of(small))
+        parts = _by_prominence(self._standing_out(contrast))
+        # Amid clutter the lesser parts are more clutter.
+        return parts if _is_plain(contrast) else parts[:1]
 
     def follow(
         self, small: NDArray[np.uint8], t_s: float, *, held: bool = False, nearness: Nearness = lambda: None
-    ) -> Focus | None:
+    ) -> list[Focus]:
         """The thing in the next frame of a video. `held`: the teacher is holding a key."""
         colours = colours_of(small)
         brought_in, moving = self._background.compare(colours, t_s, held=held)
         contrast = contrast_with_edges(colours)
-        if np.mean(contrast < _PLAIN_CONTRAST) > _PLAIN_SHARE and not self._background.is_known:
+        if _is_plain(contrast) and not self._background.is_known:
             parts = self._standing_out(contrast)
         else:
             parts = parts_of(brought_in, self._settings.least_area)
         if not parts and not self._background.is_known:
-            return self._nearest(nearness(), contrast) or _most_prominent(self._standing_out(contrast))
+            return (self._nearest(nearness(), contrast) or _by_prominence(self._standing_out(contrast)))[:1]
         weights = [part.prominence * (1 + cv2.mean(moving, part.mask)[0]) for part in parts]
         if len(parts) > 1 and (disparity := nearness()) is not None:
             disparity = _resized_like(disparity, moving)
@@ -68,13 +74,13 @@ class Attention:
             ]
         return self._tracks.choose(parts, weights, colours, moving, t_s, held=held)
 
-    def _nearest(self, disparity: NDArray[np.float32] | None, like: NDArray[np.float32]) -> Focus | None:
+    def _nearest(self, disparity: NDArray[np.float32] | None, like: NDArray[np.float32]) -> list[Focus]:
         """What stands clearly in front of the picture's sides. Taking them row by row discounts the floor."""
         if disparity is None:
-            return None
+            return []
         disparity = _resized_like(disparity, like)
         room = np.quantile(disparity, 0.3, axis=1, keepdims=True)
-        return _most_prominent(
+        return _by_prominence(
             parts_of((disparity > room + _HELD_UP).view(np.uint8), self._settings.least_area)
         )
 
@@ -86,8 +92,13 @@ class Attention:
         return parts_of((levels > 0.7 * split).view(np.uint8), self._settings.least_area)
 
 
-def _most_prominent(parts: list[Focus]) -> Focus | None:
-    return max(parts, key=lambda part: part.prominence, default=None)
+def _is_plain(contrast: NDArray[np.float32]) -> bool:
+    return bool(np.mean(contrast < _PLAIN_CONTRAST) > _PLAIN_SHARE)
+
+
+def _by_prominence(parts: list[Focus]) -> list[Focus]:
+    parts = sorted(parts, key=lambda part: -part.prominence)
+    return [part for part in parts if part.prominence >= RIVAL_SHARE * parts[0].prominence]
 
 
 def _resized_like(disparity: NDArray[np.float32], like: Mask | NDArray[np.float32]) -> NDArray[np.float32]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from brain.folder import BrainFolder
 from brain.senses import mfcc
 
 Features = NDArray[np.float32]
@@ -34,7 +35,16 @@ class Ear(NamedTuple):
 BUILTIN_EAR = Ear(mfcc.cepstral_frames, mfcc.summarise, mfcc.VARIANCES_WITHIN_SOUND, 0.01, 1.0, 1.2)
 
 
-def pretrained_ear(encoder_path: Path, centre: Features) -> Ear:
+def ear_of(folder: BrainFolder) -> Ear:
+    encoder = folder.encoder("hearing")
+    return (
+        _pretrained_ear(encoder, np.array(folder.senses.speech_centre, np.float32))
+        if encoder
+        else BUILTIN_EAR
+    )
+
+
+def _pretrained_ear(encoder_path: Path, centre: Features) -> Ear:
     """`centre` is the encoder's mean frame over ordinary speech."""
     from brain.senses.encoders import SpeechEncoder
 

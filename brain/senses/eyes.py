@@ -1,12 +1,12 @@
 """The swappable front ends to sight's HMM. A brain keeps the one that it was born with."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from brain.folder import BrainFolder
 from brain.senses.appearance import describe
 from brain.senses.subject import Focus
 
@@ -18,7 +18,10 @@ _BUILTIN_WEIGHT, _ENCODED_WEIGHT = 0.35, 0.95
 _CONTEXT = 1.3
 
 
-def pretrained_eye(encoder_path: Path) -> Eye:
+def eye_of(folder: BrainFolder) -> Eye:
+    encoder_path = folder.encoder("sight")
+    if encoder_path is None:
+        return describe
     from brain.senses.encoders import PictureEncoder
 
     encoder = PictureEncoder(encoder_path)

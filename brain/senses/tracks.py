@@ -18,6 +18,8 @@ _COLOUR_BINS = [3, 8, 8]
 _LATER_S = 0.7  # Things that come closer together than this came together.
 _OLDER_WEIGHT = 0.05
 _NEWCOMERS_OUTSTAYED = 2
+RIVAL_SHARE = 0.15
+"""A part whose claim is less than this beside the strongest is not what the teacher means."""
 _SLIVER = 0.15  # A newcomer that is smaller than this beside what was there is a shadow or a fragment.
 
 
@@ -52,7 +54,8 @@ class Tracks:
         t_s: float,
         *,
         held: bool,
-    ) -> Focus | None:
+    ) -> list[Focus]:
+        """The part with the strongest claim to attention, and then its rivals."""
         self._tracks = [
             track
             for track in self._tracks[-_MOST_TRACKS:]
@@ -68,13 +71,15 @@ class Tracks:
             if not (track.is_background or settled):
                 candidates.append((weight, track, part))
         if not candidates:
-            return None
+            return []
         heaviest = max(weight for weight, _, _ in candidates)
         latest_s = max(track.born_s for weight, track, _ in candidates if weight >= _SLIVER * heaviest)
-        _, chosen, part = max(
-            candidates,
-            key=lambda each: each[0] * (_OLDER_WEIGHT if each[1].born_s < latest_s - _LATER_S else 1),
-        )
+        claims = [
+            (weight * (_OLDER_WEIGHT if track.born_s < latest_s - _LATER_S else 1), track, part)
+            for weight, track, part in candidates
+        ]
+        claims.sort(key=lambda each: -each[0])
+        strongest, chosen, _ = claims[0]
         if t_s - chosen.born_s > _LATER_S:
             for track in self._tracks:
                 if (
@@ -83,7 +88,11 @@ class Tracks:
                     and not track.is_background
                 ):
                     track.outstayed.add(chosen.born_s)
-        return part._replace(since_s=chosen.born_s)
+        return [
+            part._replace(since_s=track.born_s)
+            for claim, track, part in claims
+            if claim >= RIVAL_SHARE * strongest
+        ]
 
     def _follow(self, part: Focus, colours: NDArray[np.float32], t_s: float) -> _Track:
         """The oldest track that this part continues, or else a new one."""

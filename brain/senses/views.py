@@ -68,6 +68,10 @@ class ViewModel:
         odds[_UNKNOWN] = odds.sum() * min(strangeness, 10.0) ** self._settings.sharpness
         return np.asarray(odds / odds.max())
 
+    def is_known(self, features: Vector) -> bool:
+        likelihoods = self.likelihoods(features)
+        return bool(2 * likelihoods[_UNKNOWN] < likelihoods.sum())
+
     def _comparable(self, features: Vector) -> Vector:
         """Colour counts only if both the frame and the things that were taught have it."""
         if not self._knows_colour:

@@ -20,6 +20,9 @@ _SPEECH_SPREAD = 3.0
 _ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 6.0, 6.0
 _ONE_VOICE, _MANY_VOICES = 1.1, 1.45
 _FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 10.0
+# A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
+# length at least, and of the phrase at most.
+_PHRASE_S, _CARRIER_COST, _SHORTEST_SHARE, _LONGEST_SHARE = 0.7, 5.0, 0.6, 0.75
 # Two summaries whose cosine exceeds this are one recording, played twice.
 _SAME_TAKE = 0.97
 
@@ -54,10 +57,32 @@ class WordModels:
             bank.log_likelihoods(self._example(frames[:20]))
             GaussianHMM(n_components=self._settings.sound_states).partial_fit(frames).score(frames[:20])
         else:
-            self.recognise(frames[:20])
+            self._posterior(frames[:20])
 
-    def recognise(self, frames: Frames) -> dict[int, float]:
-        """The posterior over words. What is missing from 1 is "unknown"."""
+    def recognise(self, frames: Frames, samples: Frames) -> dict[int, float]:
+        """The posterior over words. What is missing from 1 is "unknown".
+
+        A phrase that is unknown as a whole is searched for a known word.
+        """
+        posterior = self._posterior(frames)
+        if (
+            sum(posterior.values()) > 0.5
+            or not self._bank.models
+            or len(frames) * self._ear.frame_s < _PHRASE_S
+        ):
+            return posterior
+        phrase = Example(frames, np.full(len(frames), _CARRIER_COST * self._ear.redundancy, np.float32))
+        word = list(self._bank.models)[int(self._bank.log_likelihoods(phrase).argmax())]
+        inside, model = self._bank.locate(phrase, word), self._bank.models[word]
+        usual_frames = float(model.frames.sum() / model.visits.max())
+        if not _SHORTEST_SHARE * usual_frames < len(inside) < _LONGEST_SHARE * len(frames):
+            return posterior
+        start, end = (int(frame) * len(samples) // len(frames) for frame in (inside[0], inside[-1] + 1))
+        return max(
+            posterior, self._posterior(self._ear.frames(samples[start:end])), key=lambda p: sum(p.values())
+        )
+
+    def _posterior(self, frames: Frames) -> dict[int, float]:
         if not self._bank.models:
             return {}
         evidence = len(frames) * self._ear.redundancy

@@ -1,6 +1,7 @@
 """The concepts worker: it says what each percept means, and learns from words and things together."""
 
 from collections import deque
+from functools import partial
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -8,10 +9,12 @@ from msgspec.structs import replace
 from brain.concepts.archive import Archive
 from brain.concepts.episode import Showing
 from brain.concepts.recurrence import Recurrence
+from brain.concepts.referents import Referents
 from brain.concepts.regrouper import Regrouper
 from brain.concepts.thoughts import Thinker
 from brain.concepts.working_memory import WorkingMemory
 from brain.folder import BrainFolder
+from brain.senses.ears import ear_of
 from brain.workers.leader import Leader
 from protocols.base import Message
 from protocols.care import Catalogue, Edit, Edited, Peek
@@ -34,7 +37,8 @@ class ConceptsWorker:
         self._settings = folder.settings.concepts
         self._store = folder.store("concepts", writable=learning)
         self._archive = Archive(self._store)
-        self._regrouper = Regrouper(self._settings, self._archive) if learning else None
+        referents = Referents(self._archive, partial(ear_of, folder))
+        self._regrouper = Regrouper(self._settings, self._archive, referents) if learning else None
         self._thinker = Thinker(self._archive.model)
         self._leader = Leader(self._store)
         self._taken = deque(self._store.get("taken", 0, list[tuple[int, float]]) or (), _REMEMBERED_IDS)

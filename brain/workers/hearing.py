@@ -7,7 +7,7 @@ import numpy as np
 
 from brain.folder import BrainFolder
 from brain.senses.direction import Locator
-from brain.senses.ears import BUILTIN_EAR, pretrained_ear
+from brain.senses.ears import ear_of
 from brain.senses.utterances import Clip, UtteranceDetector
 from brain.senses.voice import could_be_speech
 from brain.senses.words import WordModels
@@ -30,8 +30,7 @@ class HearingWorker:
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._settings = folder.settings.hearing
         self._store = folder.store("hearing", writable=learning)
-        encoder, centre = folder.encoder("hearing"), np.array(folder.senses.speech_centre, np.float32)
-        self._ear = pretrained_ear(encoder, centre) if encoder else BUILTIN_EAR
+        self._ear = ear_of(folder)
         self._words = WordModels(self._settings, self._ear, self._store, folder.seed)
         self._follower = Follower("hearing", self._store, self._apply)
         self._detector = UtteranceDetector(self._settings)
@@ -106,7 +105,7 @@ class HearingWorker:
                 t_s=t_s,
                 end_s=end_s,
                 key=key,
-                states=self._words.recognise(frames),
+                states=self._words.recognise(frames, clip.samples),
                 summary=Matrix.of(self._ear.summarise(frames)),
                 frames=Matrix.of(frames),
                 pcm=(clip.samples * (_CLIP_PEAK / np.abs(clip.samples).max())).astype("<i2").tobytes(),

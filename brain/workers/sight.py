@@ -11,16 +11,17 @@ from brain.folder import BrainFolder
 from brain.senses.appearance import crop, describe
 from brain.senses.attention import Attention, looks_the_same, working_picture
 from brain.senses.depth import rough_disparity
-from brain.senses.eyes import pretrained_eye
+from brain.senses.eyes import eye_of
 from brain.senses.subject import Focus, colours_of, contrast_with_edges
 from brain.senses.views import ViewModel
 from brain.workers.follower import Follower
 from protocols.base import Message
-from protocols.mind import Matrix, Revision, Sighting
+from protocols.mind import Matrix, Revision, Rival, Sighting
 from protocols.robot import Frame, Status
 from protocols.runner import Tick
 
 _CROP_SIDE = 128
+_MOST_THINGS = 3
 _ENOUGH_SIDE = 320
 _REDUCED = {1: cv2.IMREAD_COLOR, 2: cv2.IMREAD_REDUCED_COLOR_2, 4: cv2.IMREAD_REDUCED_COLOR_4}
 _SAVE_EVERY_FRAMES = 1000
@@ -37,6 +38,7 @@ class _Look(NamedTuple):
     box: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)
     crop_jpeg: bytes = b""
     since_s: float | None = None
+    rivals: list[Rival] = []
 
 
 class SightWorker:
@@ -45,8 +47,7 @@ class SightWorker:
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._settings = folder.settings.sight
         self._store = folder.store("sight", writable=learning)
-        encoder = folder.encoder("sight")
-        self._eye = pretrained_eye(encoder) if encoder else describe
+        self._eye = eye_of(folder)
         self._views = ViewModel(self._settings, self._store)
         self._follower = Follower("sight", self._store, self._apply)
         self._attention = Attention(self._settings)
@@ -111,6 +112,7 @@ class SightWorker:
                 crop_jpeg=look.crop_jpeg,
                 still=frame.still,
                 since_s=look.since_s,
+                rivals=look.rivals,
             )
         ]
 
@@ -126,17 +128,23 @@ class SightWorker:
             return None
         small = working_picture(picture)
         if frame.still:
-            focus = self._attention.subject(small)
+            parts = self._attention.subject(small)
         elif last and looks_the_same(small, last.small):
             return last
         else:
-            focus = self._attention.follow(
-                small, frame.t_s, held=bool(frame.key), nearness=partial(_nearness, frame, picture)
-            )
-        if focus is None:
+            nearness = partial(_nearness, frame, picture)
+            parts = self._attention.follow(small, frame.t_s, held=bool(frame.key), nearness=nearness)
+        if not parts:
             return _Look(frame, small)
-        summary = Matrix.of(self._eye(picture, focus))
-        return _Look(frame, small, summary, focus.box, _thumbnail(picture, focus), focus.since_s)
+        things = [
+            (Matrix.of(self._eye(picture, part)), _thumbnail(picture, part), part)
+            for part in parts[:_MOST_THINGS]
+        ]
+        if len(things) > 1 and frame.key != "teach":
+            # Of things with an equal claim, a known one comes first.
+            things.sort(key=lambda thing: not self._views.is_known(thing[0].array[0]))
+        (summary, crop_jpeg, focus), rivals = things[0], [Rival(*thing[:2]) for thing in things[1:]]
+        return _Look(frame, small, summary, focus.box, crop_jpeg, focus.since_s, rivals)
 
     def _decode(self, frame: Frame) -> NDArray[np.uint8] | None:
         """Video is decoded at the reduced size that its last frame showed to be enough."""
