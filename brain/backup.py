@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from brain.folder import BrainFolder
+from brain.folder import RECORD, BrainFolder
 from brain.locks import RESTORING, claim
 from brain.store import Store
 from brain.workers.leader import FOLLOWERS
 from brain.workers.registry import WORKER_NAMES
 from protocols.errors import ToddleError
-
-BIRTH_RECORD = "brain.json"
 
 _DRAFT = ".draft-"
 _LEADER = "concepts"
@@ -35,7 +33,7 @@ def back_up(brain: Path, destination: Path) -> int:
 def restore(backup: Path, brain: Path) -> int:
     """Put a backup in a brain's place. Running workers let go, and then carry on from the backup."""
     marker = brain / RESTORING
-    if any(brain.glob("[!.]*")) and not (marker.exists() or (brain / BIRTH_RECORD).exists()):
+    if any(brain.glob("[!.]*")) and not (marker.exists() or (brain / RECORD).exists()):
         raise ToddleError(f"{brain} is not a brain, and is not an empty folder in which to put one")
     for left_by_a_crash in brain.glob(f"{_DRAFT}*"):
         shutil.rmtree(left_by_a_crash, ignore_errors=True)
@@ -68,7 +66,8 @@ def _drafted(brain: Path, parent: Path) -> Iterator[tuple[Path, int]]:
         with tempfile.TemporaryDirectory(dir=parent, prefix=_DRAFT) as hidden:
             draft = Path(hidden) / "brain"
             draft.mkdir(0o700)
-            shutil.copy(brain / BIRTH_RECORD, draft)
+            for path in (brain / RECORD, *brain.glob("*.onnx")):
+                shutil.copy(path, draft)
             yield draft, _copy_at_one_revision(brain, draft)
     except (OSError, sqlite3.Error) as error:
         raise ToddleError(f"cannot copy the brain in {brain} to {parent}: {error}") from error

@@ -47,9 +47,10 @@ def edit(brain: Brain, change: Change) -> None:
 
 
 def _edit_at_rest(folder: Path, request: Edit) -> Edited:
+    from toddle.birth import open_brain
     from toddle.inprocess import running
 
-    with running(BrainFolder.open(folder), learning=True) as runner:
+    with running(open_brain(folder), learning=True) as runner:
         for message in (request, *(Tick(now_s=2.0 * tick) for tick in range(_CATCH_UP_TICKS))):
             for answer in runner.send(message):
                 if isinstance(answer, Edited):

@@ -1,6 +1,7 @@
 """`toddle brain`."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -47,8 +48,6 @@ def brain(
 
     Each is a process of its own, and is restarted if it dies. Prints each lesson, and runs until Ctrl-C.
     """
-    from brain.folder import BrainFolder
-    from brain.locks import in_use, is_claimed
     from brain.workers.registry import WORKER_NAMES
     from bus import loop
     from bus.address import endpoint
@@ -73,17 +72,33 @@ def brain(
     lesson_log = LessonLog(log) if log else None
     path = None
     if names != [HUB]:
-        path = options.brain_path(brain)
-        if not frozen and any(is_claimed(path / f"{name}.lock") for name in names):
-            raise in_use(path)  # Before any setting is changed.
-        folder = BrainFolder.open_or_create(path, overrides=overrides or (), seed=seed, senses=senses)
-        if folder.newborn:
-            kept = "Of sound and pictures, it keeps only lessons' crops and word clips."
-            typer.echo(f"A new brain, in {path}. {kept}", err=True)
+        path = prepare_brain(brain, names, overrides=overrides, seed=seed, senses=senses, frozen=frozen)
     start_logging("brain")
     crew = Crew(hub, robot, path, learning=not frozen, locked=locked)
     with suppress(KeyboardInterrupt):
         loop.run(host(crew, names, lesson_log, heartbeat))
+
+
+def prepare_brain(
+    brain: Path | None,
+    names: Sequence[str],
+    *,
+    overrides: list[str] | None,
+    seed: int | None,
+    senses: str | None,
+    frozen: bool,
+) -> Path:
+    """The folder for the named workers, with a brain in it that no one else is teaching."""
+    from brain.locks import in_use, is_claimed
+    from toddle.birth import open_or_create_brain
+
+    path = options.brain_path(brain)
+    if not frozen and any(is_claimed(path / f"{name}.lock") for name in names):
+        raise in_use(path)  # Before any setting is changed.
+    if open_or_create_brain(path, overrides=overrides, seed=seed, senses=senses).newborn:
+        kept = "Of sound and pictures, it keeps only lessons' crops and word clips."
+        typer.echo(f"A new brain, in {path}. {kept}", err=True)
+    return path
 
 
 def _clear(heartbeat: Path) -> None:

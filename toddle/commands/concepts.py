@@ -109,11 +109,11 @@ def restore(
 ) -> None:
     """Put a backup in the brain's place. A running brain carries on from it."""
     from brain import backup as backups
-    from brain.folder import BrainFolder
+    from brain.folder import RECORD, BrainFolder
 
     BrainFolder.open(backup)
     path = options.brain_path(brain)
-    if not yes and (path / backups.BIRTH_RECORD).exists():
+    if not yes and (path / RECORD).exists():
         typer.confirm(
             "All that the brain has learned since the backup will be lost. Go on?", abort=True, err=True
         )

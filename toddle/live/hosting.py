@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 import typer
@@ -26,11 +26,16 @@ _log = logging.getLogger("toddle.host")
 
 
 async def host(
-    crew: Crew, names: Sequence[str], log: LessonLog | None, heartbeat: Path | None = None
+    crew: Crew,
+    names: Sequence[str],
+    log: LessonLog | None,
+    heartbeat: Path | None = None,
+    beside: Callable[[], Awaitable[None]] | None = None,
 ) -> None:
     """Until cancelled, or until one of the processes gives up.
 
     `heartbeat` is touched each time that all of them have reported their health.
+    `beside` is started once they are ready, and all ends when it does.
     """
     unheard = set(names)
 
@@ -60,7 +65,8 @@ async def host(
         ) as connection:
             await crew.watch_over(connection.joined(roster_of(workers)))
             typer.echo(f"Ready for the robot {crew.robot} at {crew.address}")
-            await crew.watch_over(_log_company(connection) if HUB in names else _log_link(connection))
+            narrate = _log_company if HUB in names else _log_link
+            await crew.watch_over(beside() if beside else narrate(connection))
 
 
 async def _log_company(connection: Connection) -> None:

@@ -7,8 +7,7 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from brain.backup import BIRTH_RECORD
-from brain.folder import BrainFolder
+from brain.folder import RECORD, BrainFolder
 from brain.locks import RESTORING, BeingRestored
 from brain.workers.registry import start_worker
 from bus import loop
@@ -59,7 +58,7 @@ def _serve_until_replaced(name: str, path: Path, where: Whereabouts, learning: b
 def _edition(path: Path) -> tuple[int, int]:
     """A frozen worker holds no lock for a restore to wait on, so it looks for the new birth record."""
     try:
-        status = (path / BIRTH_RECORD).stat()
+        status = (path / RECORD).stat()
     except OSError:
         return 0, 0
     return status.st_ino, status.st_mtime_ns
