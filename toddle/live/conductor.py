@@ -12,6 +12,7 @@ from brain.workers.registry import WORKER_NAMES
 from bus.address import ANY_FREE_PORT
 from onboard.config import RobotConfig
 from onboard.drivers.simulated import SimulatedSpeaker
+from protocols.care import Rename
 from protocols.mind import Thought
 from protocols.topics import DEFAULT_ROBOT
 from toddle.commands.terminal import progress, tell
@@ -23,6 +24,7 @@ from toddle.live.runner import roster_of
 from toddle.live.scripted import Response, ScriptedRobot
 from toddle.monitor.hosting import hosted_monitor
 from toddle.monitor.playroom import Playroom
+from toddle.monitor.remote import Remote
 from toddle.room import teacher
 from toddle.scoring import Beliefs, mark
 from toddle.script import Showing
@@ -48,14 +50,24 @@ async def conduct(folder: Path, seed: int, *, learning: bool, log: LessonLog | N
             echo(f"Monitor: {url}")
             tell(STARTING)
             with ScriptedRobot(config, speaker=speaker, body=None) as robot:
-                await crew.watch_over(_Class(robot, speaker, seed, log).hold())
+                names = await crew.watch_over(_Class(robot, speaker, seed, log).hold())
             if not stay:
                 echo("To teach this robot yourself, from the monitor's page, run `toddle demo --stay`.")
                 return
+            await crew.watch_over(_label(crew.address, names if learning else {}))
             room = Playroom(seed)
             props.update(room.props)
             echo(f"\nThe room stays open until Ctrl-C. Teach the robot yourself at {url}")
             await crew.watch_over(room.serve(config))
+
+
+async def _label(address: str, names: dict[int, str]) -> None:
+    """Names for the page to show. No learner sees them."""
+    remote = Remote(address, DEFAULT_ROBOT, "teacher")
+    with remote.connection:
+        await remote.connection.joined()
+        for concept, name in names.items():
+            await remote.edit(Rename(concept=concept, name=name))
 
 
 class _Class:
@@ -68,12 +80,20 @@ class _Class:
         self._log = log
         self._words_said: dict[bytes, str] = {}
 
-    async def hold(self) -> None:
+    async def hold(self) -> dict[int, str]:
+        """Gives the toy that each concept stood for in the exam."""
         await self._robot.connection.joined(roster_of(WORKER_NAMES))
         await self._teach()
-        _report(await self._examine())
+        answers = await self._examine()
+        _report(answers)
         await self._let_it_speak()
         echo("\nA simulation is easier than life. The README's figures come from real data.")
+        return {
+            thought.concept: name
+            for name, _, response in answers
+            for thought in response.thoughts
+            if thought.key == "ask" and thought.concept is not None
+        }
 
     async def _teach(self) -> None:
         echo("\nLessons. In each round every toy is shown and named once, and the robot guesses first.")

@@ -57,8 +57,8 @@ class LessonBook:
                 "text": wording.of_lesson(entry.lesson, name_of),
                 "learned": entry.lesson.learned,
                 "episode": entry.lesson.episode,
-                "crop": bool(entry.lesson.crop_jpeg),
-                "clip": bool(entry.lesson.pcm),
+                "has_crop": bool(entry.lesson.crop_jpeg),
+                "has_clip": bool(entry.lesson.pcm),
                 "fate": entry.fate,
             }
             for entry in self._entries

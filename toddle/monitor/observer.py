@@ -122,6 +122,7 @@ class Observer:
             why=action.cause,
             effector=action.effector,
             name=action.name,
+            concept=wording.concept_named_by(action),
             outcome=ack.outcome,
         )
 

@@ -21,6 +21,7 @@ from toddle.room.camera import Pose, photograph
 _BLOCK = AUDIO_RATE_HZ // 20
 _BLOCKS_PER_FRAME = 2
 _HISS = 12.0  # In steps of int16: a quiet room.
+_DAYLIGHT = 129  # The seed of every picture, so that the light holds steady. This one is bright and white.
 _SWAP_S = 0.4
 _PAUSE_BEFORE_WORD_S = 0.3
 _OWN_TURN_S = 5.0
@@ -145,5 +146,4 @@ class Playroom:
             size=0.66 + nearer,
             centre=(0.5 + across + 0.05 * math.sin(0.9 * t_s), 0.5 + 0.03 * math.cos(1.7 * t_s) + lowered**2),
         )
-        # The same draw each time, so that the light holds steady.
-        return photograph(self._in_hand or teacher.NAMES[0], pose, np.random.default_rng(0))
+        return photograph(self._in_hand or teacher.NAMES[0], pose, np.random.default_rng(_DAYLIGHT))

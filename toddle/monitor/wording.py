@@ -1,5 +1,6 @@
 """What the robot perceives and does, in plain words."""
 
+import re
 from collections.abc import Callable
 
 from protocols.mind import Lesson, Thought
@@ -33,10 +34,15 @@ def of_thought(thought: Thought, name_of: NameOf) -> str:
     return "something unknown" if thought.present else "nothing"
 
 
+def concept_named_by(action: Action) -> int | None:
+    named = re.fullmatch(r"concept ([0-9]{1,19})", action.name)
+    return int(named[1]) if named and action.effector == VOICE else None
+
+
 def of_action(action: Action, outcome: Outcome, name_of: NameOf) -> str:
     if action.effector == VOICE:
-        number = action.name.removeprefix("concept ")
-        did, do, what = "Said", "say", name_of(int(number)) if number.isdecimal() else f"“{action.name}”"
+        concept = concept_named_by(action)
+        did, do, what = "Said", "say", f"“{action.name}”" if concept is None else name_of(concept)
     else:
         did, do, what = "Did", "do", _motion(action.effector, action.name)
     return f"{did} {what}" if outcome == "done" else f"Wanted to {do} {what}, but {obstacle(outcome)}"

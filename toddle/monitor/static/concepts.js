@@ -1,6 +1,7 @@
 // A card for each concept. Questions are asked on the card itself: a dialog would block the emergency stop.
 
 import { $, html, nameOf, play, setText, toast } from "./dom.js";
+import { cropsOf } from "./pictures.js";
 import { request, withToken } from "./socket.js";
 import { board, mayTeach, watch } from "./store.js";
 
@@ -60,9 +61,7 @@ class Card {
     if (!this.#near || !this.node.isConnected || this.#picturedAt === this.data.met) return;
     this.#picturedAt = this.data.met;
     try {
-      const crops = await (await fetch(withToken(`concepts/${this.concept}/pictures`))).json();
-      const picture = (jpeg) => html("img", { src: `data:image/jpeg;base64,${jpeg}`, alt: "" });
-      this.pictures.replaceChildren(...crops.slice(0, PICTURES).map(picture));
+      this.pictures.replaceChildren(...(await cropsOf(this.concept)).slice(0, PICTURES));
     } catch {
       this.#picturedAt = null;
       setTimeout(() => this.#fetchPictures(), RETRY_MS);

@@ -1,6 +1,7 @@
 // What the robot perceives and does at this moment, and its latest lessons.
 
 import { $, colour, html, percent, play, rebuild, sentence, setText, surface, toast } from "./dom.js";
+import { crop, cropsOf } from "./pictures.js";
 import { request, withToken } from "./socket.js";
 import { board, mayTeach, status, watch } from "./store.js";
 
@@ -8,7 +9,19 @@ const QUIET_DB = -75;
 const BAR_PX = 4;
 const view = $("view-now");
 
-function showVerdict(id, text, remark, known) {
+/** The thing that the robot has in mind, from its own memory. */
+function showLikeness(figure, concept) {
+  const card = board.concepts?.cards.find((each) => each.concept === concept);
+  const wanted = card ? `${board.concepts.source} ${concept} ${card.met}` : "";
+  if (figure.dataset.shows === wanted) return;
+  figure.dataset.shows = wanted;
+  figure.replaceChildren();
+  const show = (crops) => figure.dataset.shows === wanted && figure.replaceChildren(...crops.slice(0, 1));
+  if (card) cropsOf(concept).then(show, () => {});
+}
+
+function showVerdict(id, text, remark, known, concept) {
+  showLikeness($(id).querySelector("figure"), concept);
   setText($(id).querySelector("p"), sentence(text));
   setText($(id).querySelector("small"), remark);
   $(id).classList.toggle("known", known);
@@ -16,7 +29,7 @@ function showVerdict(id, text, remark, known) {
 
 function showThought(id, thought, otherwise) {
   const known = thought?.concept != null;
-  showVerdict(id, thought?.text ?? otherwise, known ? `${percent(thought.belief)} sure` : "", known);
+  showVerdict(id, thought?.text ?? otherwise, known ? `${percent(thought.belief)} sure` : "", known, thought?.concept);
 }
 
 function showAttention({ box, seen }) {
@@ -24,7 +37,8 @@ function showAttention({ box, seen }) {
   if (!box) return;
   const [left, top, right, bottom] = box;
   $("attention").style.inset = [top, 1 - right, 1 - bottom, left].map((share) => `${100 * share}%`).join(" ");
-  $("attention").className = seen?.concept == null ? "" : "known";
+  $("attention").classList.toggle("known", seen?.concept != null);
+  $("attention").classList.toggle("high", top < 0.12); // No room above it for the label.
   setText($("attention-label"), seen?.concept == null ? "unknown" : seen.text);
 }
 
@@ -35,8 +49,9 @@ function showDirection(degrees) {
   setText($("direction"), degrees == null ? "Not known" : side);
 }
 
-watch(["now"], () => {
+watch(["now", "concepts"], () => {
   const { now } = board;
+  if (!now) return;
   showThought("seen", now.seen, "no picture yet");
   showThought("heard", now.heard, "nothing yet");
   showThought("sensed", now.sensed, "");
@@ -70,9 +85,9 @@ watch(["trace"], () => {
   setText($("level"), level > -100 ? `${level} dB`.replace("-", "−") : "Silent");
 }, view);
 
-watch(["events"], () => {
+watch(["events", "concepts"], () => {
   const deed = board.events.findLast(({ event }) => event === "action");
-  showVerdict("deed", deed?.text ?? "nothing yet", deed ? `Why: ${deed.why}` : "", deed?.outcome === "done");
+  showVerdict("deed", deed?.text ?? "nothing yet", deed ? `Why: ${deed.why}` : "", deed?.outcome === "done", deed?.concept);
   $("events").replaceChildren(
     ...[...board.events].reverse().map(({ event, time, text, why }) =>
       html("li", { class: event },
@@ -88,11 +103,11 @@ watch(["concepts", "lessons", "levels"], () => {
 
 const lessonTiles = new Map();
 
-function lessonTile({ number, text, learned, crop, clip, fate }) {
+function lessonTile({ number, text, learned, has_crop, has_clip, fate }) {
   return [
-    crop ? html("img", { src: withToken(`lessons/${number}/crop.jpg`), alt: "The picture that it took" }) : html("i"),
+    has_crop ? crop(withToken(`lessons/${number}/crop.jpg`), "The picture that it took") : html("i"),
     html("p", { class: fate ? "gone" : !learned && "missed" }, fate ? sentence(fate) : text),
-    clip && html("button", {
+    has_clip && html("button", {
       class: "play", "aria-label": "Hear the sound that it took", click: () => play(withToken(`lessons/${number}/clip.wav`)),
     }),
   ].filter(Boolean);

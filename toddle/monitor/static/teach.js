@@ -107,7 +107,7 @@ watch(["controls"], () => {
   $("room").hidden = !groups.length;
   rebuild($("props"), groups, () =>
     groups.map(([group, labels]) =>
-      html("div", { class: "chips", role: "group", "aria-label": group }, html("h3", {}, group),
+      html("div", { role: "group", "aria-label": group }, html("h3", {}, group),
         ...labels.map((label) => html("button", { class: "small", click: () => request({ type: "prop", group, label }) }, label)))),
   );
 });
