@@ -22,7 +22,7 @@ _SAFE_MODE = 2
 class OpenInterface(BodyDriver):
     """Drives in Safe mode, in which the firmware itself stops at a cliff or when it is picked up.
 
-    It leaves Passive mode only to drive, since Safe mode does not charge the battery.
+    It ends in Passive mode, since Safe mode neither charges the battery nor ever sleeps.
     """
 
     baud = 115_200
@@ -30,16 +30,15 @@ class OpenInterface(BodyDriver):
     _in_safe_mode = False
 
     def start(self) -> None:
-        self._unread, self._in_safe_mode = b"", False
+        self._unread = b""
         self.drive(0, 0)
-        self.port.write(bytes([_START]))
-        time.sleep(_UPDATE_S)
+        self._enter(_START)
+        self._enter(_SAFE)
         self.port.write(bytes([_STREAM, len(_PACKETS), *_PACKETS]))
 
     def drive(self, left_m_s: float, right_m_s: float) -> None:
         if (left_m_s or right_m_s) and not self._in_safe_mode:
-            self.port.write(bytes([_SAFE]))
-            time.sleep(_UPDATE_S)
+            self._enter(_SAFE)  # A cliff, or being picked up, ends it.
         speeds = (max(-_MAX_SPEED_MM_S, min(round(1000 * v), _MAX_SPEED_MM_S)) for v in (right_m_s, left_m_s))
         self.port.write(struct.pack(">Bhh", _DRIVE_DIRECT, *speeds))
 
@@ -52,6 +51,10 @@ class OpenInterface(BodyDriver):
 
     def finish(self) -> None:
         self.port.write(bytes([_PAUSE_STREAM, 0, _START]))
+
+    def _enter(self, mode: int) -> None:
+        self.port.write(bytes([mode]))
+        time.sleep(_UPDATE_S)
 
     def _newest_frame(self) -> bytes:
         data = self._unread + self.port.read(max(self.port.in_waiting, 2 * _FRAME.size - 1))

@@ -48,7 +48,8 @@ class Mover:
         elif not (motion.to_deg or motion.by_deg):
             self.halt()
         if motion.to_deg or motion.by_deg:
-            self._aims_deg = dict(self._reading.joints_deg) | self._aims_deg
+            middles_deg = dict.fromkeys(self._config.joints, 0.0)  # for joints that cannot be read
+            self._aims_deg = middles_deg | dict(self._reading.joints_deg) | self._aims_deg
             from_deg = self._aims_deg | self._goals_deg
             goals_deg = motion.to_deg | {name: from_deg[name] + by for name, by in motion.by_deg.items()}
             for name, goal_deg in goals_deg.items():

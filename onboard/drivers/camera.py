@@ -66,9 +66,9 @@ class Eye:
                 if time.monotonic() - self._fresh_s > (
                     SETTINGS.stall_s if self.working else SETTINGS.opening_s
                 ):
-                    raise Fault("its picture has frozen" if self.working else NO_FRAMES)
+                    raise Fault("its picture has frozen, or it is covered" if self.working else NO_FRAMES)
             thread.result()
-        except (Fault, cv2.error) as fault:
+        except (Fault, cv2.error, OSError, RuntimeError) as fault:
             raise Fault(f"{self._device}: {fault}") from None
         finally:
             stop.set()
@@ -97,7 +97,7 @@ class Eye:
 
     def _describe(self, form: str, times_s: list[float]) -> None:
         later_s = times_s[(len(times_s) - 1) // 2 :]  # The first frames of a stream come in a rush.
-        rate_hz = (len(later_s) - 1) / (later_s[-1] - later_s[0])
+        rate_hz = (len(later_s) - 1) / max(later_s[-1] - later_s[0], 0.001)
         self.description = f"{self._device}: {form}, measured at {rate_hz:.1f} frames a second"
         log.info("%s: %s", self.name, self.description)
 

@@ -75,10 +75,11 @@ class Microphone:
         await keep_trying(self.name, intake, lambda: self._listen(intake, clock))
 
     async def _listen(self, intake: Intake, clock: Clock) -> None:
-        loop, stop = asyncio.get_running_loop(), threading.Event()
+        loop, stop, delivered = asyncio.get_running_loop(), threading.Event(), asyncio.Event()
 
         def deliver(channels: int, t_s: float, pcm: bytes, cut: bool, silent: bool) -> None:
             if not stop.is_set():
+                delivered.set()
                 intake.fault(self.name, f"it gives only digital silence. {_UNMUTE}" if silent else "")
                 intake.hear(t_s, pcm, channels=channels, cut=cut)
 
@@ -90,7 +91,11 @@ class Microphone:
 
         thread = in_thread(capture)
         try:
-            await asyncio.shield(thread)
+            while not (await asyncio.wait([thread], timeout=SETTINGS.opening_s))[0]:
+                if not delivered.is_set():
+                    intake.fault(self.name, "PortAudio has hung. Plug the device in again, or restart")
+                delivered.clear()
+            thread.result()
         finally:
             stop.set()
             await let_go(thread)

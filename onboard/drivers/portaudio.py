@@ -44,7 +44,8 @@ class _Library:
     def __init__(self) -> None:
         self.wanted_alone = threading.Event()
         self._users = 0
-        self._changed = threading.Condition()
+        self.turn = threading.Condition()
+        """Held to start or end PortAudio or a stream, none of which is safe in two threads at once."""
         # While they look, ALSA and JACK print dozens of errors about devices that were never there.
         with suppress(OSError):
             ctypes.CDLL("libasound.so.2").snd_lib_error_set_handler(_IGNORE)
@@ -53,19 +54,19 @@ class _Library:
 
     @contextmanager
     def use(self, *, afresh: bool = False) -> Iterator[pyaudio.PyAudio]:
-        with self._changed:
+        with self.turn:
             if afresh:
                 self.wanted_alone.set()
-                self._changed.wait_for(lambda: not self._users, SETTINGS.closing_s)
+                self.turn.wait_for(lambda: not self._users, SETTINGS.closing_s)
                 self.wanted_alone.clear()
             audio = pyaudio.PyAudio()
             self._users += 1
         try:
             yield audio
         finally:
-            with self._changed:
+            with self.turn:
                 self._users -= 1
-                self._changed.notify_all()
+                self.turn.notify_all()
                 with suppress(OSError):
                     audio.terminate()
 
@@ -110,15 +111,16 @@ def open_stream(
     for count in dict.fromkeys((min(channels, most), min(2, most), most)):
         for rate_hz in dict.fromkeys((int(info["defaultSampleRate"]), 48_000, 44_100, AUDIO_RATE_HZ)):
             try:
-                stream = audio.open(
-                    rate_hz,
-                    count,
-                    pyaudio.paInt16,
-                    frames_per_buffer=round(block_s * rate_hz),
-                    start=False,
-                    stream_callback=callback,
-                    **where,
-                )
+                with LIBRARY.turn:
+                    stream = audio.open(
+                        rate_hz,
+                        count,
+                        pyaudio.paInt16,
+                        frames_per_buffer=round(block_s * rate_hz),
+                        start=False,
+                        stream_callback=callback,
+                        **where,
+                    )
             except OSError as error:
                 why = error.strerror or str(error)
             else:

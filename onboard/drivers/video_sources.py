@@ -47,7 +47,7 @@ def without_password(device: str) -> str:
 def prepare(device: str) -> None:
     """On the main thread, the only one on which macOS asks the user for leave to use a camera."""
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # A fault is reported once, not at each retry.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV moved the function after 4.11.
     if sys.platform == "darwin" and device.isdecimal():
         cv2.VideoCapture(int(device)).release()
 

@@ -29,6 +29,11 @@ async def example(tmp_path, name):
             yield firmware, devices.body, sent
 
 
+def motor_process():
+    (motor,) = (child for child in psutil.Process().children() if "onboard.bodies.motor" in child.cmdline())
+    return motor
+
+
 async def set_going(body, firmware):
     """A loaded machine may hold a process up for long enough that the order is rightly dropped."""
     await until(lambda: firmware.wheels_m_s != STILL or (body.perform("body", "forward") and False))
@@ -124,10 +129,30 @@ async def test_an_arduino_is_waited_for_while_it_boots(tmp_path):
 async def test_a_motor_process_that_is_killed_is_replaced_by_one_that_stops_the_wheels(tmp_path):
     async with example(tmp_path, "irobot") as (firmware, body, sent):
         await set_going(body, firmware)
-        (motor,) = (p for p in psutil.Process().children() if "onboard.bodies.motor" in p.cmdline())
-        motor.kill()
+        motor_process().kill()
         await until(lambda: firmware.wheels_m_s == STILL and sent.touch and not sent.faults)
     await until(lambda: (firmware.mode, firmware.streaming) == (1, ()))  # free to charge
+
+
+@on_loop
+async def test_a_waveshare_stops_by_itself_and_a_hung_motor_process_is_replaced(tmp_path):
+    async with example(tmp_path, "waveshare") as (firmware, body, _):
+        await set_going(body, firmware)
+        (motor := motor_process()).suspend()
+        await until(lambda: firmware.wheels_m_s == STILL)
+        assert firmware.watchdog_s < 0.5
+        await until(lambda: not motor.is_running())
+        await set_going(body, firmware)
+
+
+@on_loop
+async def test_a_roomba_that_was_picked_up_drives_again(tmp_path):
+    async with example(tmp_path, "irobot") as (firmware, body, sent):
+        firmware.mode, firmware.bumps = 1, 12
+        await until(lambda: sent.touch["drop.left"])
+        assert body.perform("body", "left") == "blocked"
+        firmware.bumps = 0
+        await set_going(body, firmware)
 
 
 @on_loop
