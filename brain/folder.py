@@ -12,8 +12,9 @@ from platformdirs import user_cache_path
 
 from brain.settings import Settings
 from brain.store import FORMAT, Store
-from protocols.base import Sense
+from protocols.base import Message, Sense
 from protocols.errors import ToddleError
+from protocols.mind import Sighting, Utterance
 
 RECORD = "brain.json"
 _BUILTIN = {"hearing": "mfcc-1", "sight": "histograms-1"}
@@ -28,11 +29,27 @@ class Senses(msgspec.Struct, frozen=True):
     """The name of each ONNX file, if pretrained: in the brain's folder, or else in the user's cache."""
     speech_centre: list[float] = []
     """The hearing encoder's mean frame."""
+    widths: tuple[int, int, int] = (39, 234, 499)
+    """Of a frame of sound, the summary of an utterance and the summary of a view."""
+
+    def could_make(self, message: Message) -> bool:
+        """False for a percept from other senses than these, which no memory can be compared with."""
+        if isinstance(message, Utterance):
+            return (message.frames.columns, message.summary.columns) == self.widths[:2]
+        if isinstance(message, Sighting):
+            summaries = (message.summary, *(rival.summary for rival in message.rivals))
+            return all(summary.columns == self.widths[2] for summary in summaries if summary)
+        return True
 
 
-class _Record(msgspec.Struct, frozen=True):
+class _Header(msgspec.Struct, frozen=True):
+    """The part of the record that every format keeps."""
+
     format: int
     version: str
+
+
+class _Record(_Header, frozen=True):
     seed: int
     settings: Settings
     senses: Senses
@@ -103,13 +120,15 @@ def _conceive(path: Path, seed: int, overrides: Sequence[str], grow: Callable[[S
 
 def _read(path: Path) -> _Record:
     try:
-        record = msgspec.json.decode((path / RECORD).read_bytes(), type=_Record)
+        text = (path / RECORD).read_bytes()
+        header = msgspec.json.decode(text, type=_Header)
+        record = msgspec.json.decode(text, type=_Record) if header.format <= FORMAT else None
     except (FileNotFoundError, NotADirectoryError):
         raise ToddleError(f"there is no brain in {path}: `toddle teach` starts one") from None
     except (OSError, msgspec.DecodeError) as error:
         raise ToddleError(f"cannot read {path / RECORD}: {error}") from error
-    if record.format > FORMAT or record.senses.builtin != _BUILTIN:
-        raise ToddleError(f"the brain in {path} was made by a later Toddle ({record.version}): upgrade")
+    if record is None or record.senses.builtin != _BUILTIN:
+        raise ToddleError(f"the brain in {path} was made by a later Toddle ({header.version}): upgrade")
     return record
 
 

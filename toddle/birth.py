@@ -41,7 +41,9 @@ def _with_encoders(folder: BrainFolder) -> BrainFolder:
     for sense in _SENSES:
         if (encoder := folder.encoder(sense)) and not encoder.exists():
             weights = _weights(folder.settings)
-            if prepare_encoders(weights if weights and weights.is_dir() else None, [sense])[sense] != encoder:
+            weights = weights if weights and weights.is_dir() else None
+            own = getattr(folder.settings.encoders, sense)
+            if own or prepare_encoders(weights, [sense])[sense] != encoder:
                 raise ToddleError(f"the brain in {folder.path} has lost its encoder, {encoder.name}")
     return folder
 
@@ -54,6 +56,7 @@ def _grow_senses(path: Path, kind: str | None, settings: Settings) -> Senses:
         return Senses()
     import numpy as np
 
+    from brain.senses.ears import ENCODED_STEPS
     from brain.senses.encoders import PictureEncoder, SpeechEncoder
     from toddle.room.teacher import lessons
 
@@ -61,10 +64,19 @@ def _grow_senses(path: Path, kind: str | None, settings: Settings) -> Senses:
     speech = SpeechEncoder(files["hearing"])
     frames = [speech.frames(showing.sound.astype(np.float32)) for _, showing in lessons(rounds=2)]
     names = {sense: file.name for sense, file in files.items()}
-    if "sight" in own:
-        PictureEncoder(own["sight"]).describe(np.zeros((8, 8, 3), np.uint8))
+    heard, seen = (
+        frames[0].shape[1],
+        len(PictureEncoder(files["sight"]).describe(np.zeros((8, 8, 3), np.uint8))),
+    )
+    frame, word, view = Senses().widths
     for sense, file in own.items():
         # What the brain remembers means nothing under other weights, so it keeps a copy.
         path.mkdir(0o700, parents=True, exist_ok=True)
-        names[sense] = Path(shutil.copyfile(file, path / f"{sense}.onnx")).name
-    return Senses("pretrained", encoders=names, speech_centre=np.concatenate(frames).mean(axis=0).tolist())
+        names[sense] = f"{sense}.onnx"
+        shutil.copyfile(file, path / names[sense]).chmod(0o600)
+    return Senses(
+        "pretrained",
+        encoders=names,
+        speech_centre=np.concatenate(frames).mean(axis=0).tolist(),
+        widths=(frame + heard, word + ENCODED_STEPS * heard, view + seen),
+    )

@@ -74,10 +74,11 @@ class Archive:
         ]
 
     def keepsakes(self, concept: int) -> Keepsakes:
-        views = [view for id_ in self.episodes_of(concept) for view in self.episodes[id_].views]
+        survivor = self.resolve(concept)
+        views = [view for id_ in self.episodes_of(survivor) for view in self.episodes[id_].views]
         spread_out = views[:: max(1, -(-len(views) // _KEEPSAKE_PICTURES))]
         crops = [self._store.get("crop", view, bytes) or b"" for view in spread_out]
-        return Keepsakes(concept=concept, crops_jpeg=crops, pcm=self._voice(concept))
+        return Keepsakes(concept=concept, crops_jpeg=crops, pcm=self._voice(survivor))
 
     def _voice(self, concept: int) -> bytes:
         id_ = self._voices.get(concept)

@@ -34,6 +34,9 @@ class Regrouper:
         settled, recut = self._referents.settle(ids, number)
         episodes = self._regroup({id_: self._archive.episodes[id_] for id_ in ids} | settled)
         concept = episodes[new].concept
+        # A merge must hold however far later lessons outnumber those that were merged.
+        bonds = (each.bond for each in episodes.values() if each.bond and each.concept == concept)
+        episodes[new].bond = None if concept is None else next(bonds, None)
         evicted = self._evict(episodes, new, number)
         revision = self._archive.revise({**episodes, **dict.fromkeys(evicted)}, number)
         samples = {new: Sample(new, showing.utterance.frames)} | {sample.id: sample for sample in recut}

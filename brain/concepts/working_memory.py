@@ -97,11 +97,11 @@ class WorkingMemory:
             while last + 1 < len(seen) and seen[last + 1].key == "teach":
                 last += 1
             released = last + 1 < len(seen)
-            release_s = seen[last + 1].t_s if released else np.inf
+            release_s = seen[last + released].t_s
             # With one word in a hold, all that the hold showed is that thing. With more, each has its moment.
             if sum(seen[first].t_s - _BEFORE_S <= t_s <= release_s for t_s in self._spoken_s) <= 1:
                 sight_is_done = released or self._complete_s["sight"] == np.inf
-                hearing_is_done = self._complete_s["hearing"] >= seen[last + released].t_s
+                hearing_is_done = self._complete_s["hearing"] >= release_s
                 if patient and not (sight_is_done and hearing_is_done):
                     return None
                 hold = list(range(first, last + 1))

@@ -26,9 +26,11 @@ def crop(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.uint8]:
     left, top, right, bottom = focus.box
     height, width = picture.shape[:2]
     margin_x, margin_y = _MARGIN * (right - left), _MARGIN * (bottom - top)
+    y = min(max(0, round((top - margin_y) * height)), height - 1)
+    x = min(max(0, round((left - margin_x) * width)), width - 1)
     return picture[
-        max(0, round((top - margin_y) * height)) : round((bottom + margin_y) * height),
-        max(0, round((left - margin_x) * width)) : round((right + margin_x) * width),
+        y : max(y + 1, round((bottom + margin_y) * height)),
+        x : max(x + 1, round((right + margin_x) * width)),
     ]
 
 

@@ -15,7 +15,7 @@ Features = NDArray[np.float32]
 # A pretrained frame is a cepstral frame, which is better at bare vowels, followed by the encoder's.
 _CEPSTRAL_SHARE = 0.25
 _ENCODED_VARIANCE = 0.38
-_ENCODED_STEPS = 2
+ENCODED_STEPS = 2
 
 
 class Ear(NamedTuple):
@@ -57,7 +57,7 @@ def _pretrained_ear(encoder_path: Path, centre: Features) -> Ear:
         return np.hstack((cepstral[np.arange(len(encoded)) * len(cepstral) // len(encoded)], encoded))
 
     def summarise(frames: Features) -> Features:
-        encoded = (mfcc.step_weights(frames, _ENCODED_STEPS) @ frames[:, mfcc.FRAME_SIZE :]).ravel()
+        encoded = (mfcc.step_weights(frames, ENCODED_STEPS) @ frames[:, mfcc.FRAME_SIZE :]).ravel()
         encoded *= (1 - _CEPSTRAL_SHARE) ** 0.5 / (np.linalg.norm(encoded) + 1e-9)
         return np.concatenate((_CEPSTRAL_SHARE**0.5 * mfcc.summarise(frames), encoded), dtype=np.float32)
 

@@ -1,6 +1,5 @@
 """The associator worker: the only one that sends the brain's actions."""
 
-from collections import deque
 from typing import ClassVar
 
 from brain.folder import BrainFolder
@@ -8,6 +7,7 @@ from brain.sail.conduct import Conduct
 from brain.sail.journal import Journal
 from brain.sail.learner import compile_kernels
 from brain.sail.reflexes import NamingReflex
+from brain.workers.boots import Boots
 from brain.workers.follower import Follower
 from protocols.base import Message, Stamped
 from protocols.care import Peek
@@ -31,7 +31,7 @@ class AssociatorWorker:
         self._follower = Follower("associator", self._store, self._naming.apply)
         self._journal = Journal(self._store, folder.settings.sail)
         self._conduct: Conduct | None = None
-        self._past_boots: deque[int] = deque(maxlen=16)
+        self._boots = Boots()
         if learning or self._journal.learner.skills:
             compile_kernels()
 
@@ -46,7 +46,7 @@ class AssociatorWorker:
                 return [self._journal.learner.summary()]
             case SenseLost(sense="hearing") if self._conduct:
                 return self._conduct.lose_hearing()
-            case Stamped() if message.boot not in self._past_boots:
+            case Stamped() if self._folder.senses.could_make(message) and self._boots.admit(message.boot):
                 conduct = self._conduct_for(message.boot)
                 return conduct.handle(message) + self._reflexes(message, conduct)
         return []
@@ -62,7 +62,6 @@ class AssociatorWorker:
     def _conduct_for(self, boot: int) -> Conduct:
         if self._conduct and self._conduct.boot != boot:
             self._conduct.lose_hearing()  # Signals that still wait for hearing are lessons all the same.
-            self._past_boots.append(self._conduct.boot)
             self._conduct = None
         if self._conduct is None:
             settings, seed = self._folder.settings.sail, self._folder.seed

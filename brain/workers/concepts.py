@@ -15,6 +15,7 @@ from brain.concepts.thoughts import Thinker
 from brain.concepts.working_memory import WorkingMemory
 from brain.folder import BrainFolder
 from brain.senses.ears import ear_of
+from brain.workers.boots import Boots
 from brain.workers.leader import Leader
 from protocols.base import Message
 from protocols.care import Catalogue, Edit, Edited, Peek
@@ -43,7 +44,7 @@ class ConceptsWorker:
         self._leader = Leader(self._store)
         self._taken = deque(self._store.get("taken", 0, list[tuple[int, float]]) or (), _REMEMBERED_IDS)
         self._edits = deque(self._store.get("edits", 0, list[tuple[int, int]]) or (), _REMEMBERED_IDS)
-        self._past_boots: deque[int] = deque(maxlen=16)
+        self._senses, self._boots = folder.senses, Boots()
         self._boot: int | None = None
         self._working = WorkingMemory(self._settings)
         self._recurrence = Recurrence(self._settings)
@@ -51,13 +52,11 @@ class ConceptsWorker:
 
     def handle(self, message: Message) -> list[Message]:
         match message:
-            case Utterance() if (
-                message.boot,
-                message.t_s,
-            ) in self._taken or message.boot in self._past_boots:
-                return [Taken(boot=message.boot, t_s=message.t_s)]
             case Listening() | Sighting() | Utterance() | Percept() | Cue():
-                return [] if message.boot in self._past_boots else self._perceive(message)
+                taken = isinstance(message, Utterance) and (message.boot, message.t_s) in self._taken
+                if not taken and self._senses.could_make(message) and self._boots.admit(message.boot):
+                    return self._perceive(message)
+                return [Taken(boot=message.boot, t_s=message.t_s)] if isinstance(message, Utterance) else []
             case Tick():
                 return self._leader.overdue(message.now_s)
             case Applied():
@@ -96,7 +95,6 @@ class ConceptsWorker:
             self._working.lose("hearing")
             self._working.lose("sight")
             out = self._close_episodes()
-            self._past_boots.append(self._boot)
             self._working, self._recurrence = WorkingMemory(self._settings), Recurrence(self._settings)
             self._archive.model.reset_sequence()
             self._thinker.reconsider()

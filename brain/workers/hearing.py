@@ -36,6 +36,7 @@ class HearingWorker:
         self._detector = UtteranceDetector(self._settings)
         self._boot, self._start_s, self._end_s, self._quiet_since_s = -1, 0.0, 0.0, 0.0
         self._locator = Locator(self._settings)
+        self._broken_at_s = -np.inf
         self._held: deque[tuple[float, float, Key]] = deque(maxlen=2000)
         self._untaken: dict[tuple[int, float], tuple[Utterance, float | None]] = {}
         UtteranceDetector(self._settings).feed(np.zeros(0, np.float32))  # Compiles before the first word.
@@ -68,7 +69,10 @@ class HearingWorker:
             # A recording that ends is whole. A word broken by lost sound, or by the robot's voice, is not.
             if audio.cut and not lost:
                 out += self._percepts(self._detector.finish())
+            if audio.playback or (audio.boot == self._boot and self._detector.sounding):
+                self._broken_at_s = audio.end_s if audio.playback else audio.t_s
             if audio.boot != self._boot:
+                self._broken_at_s = -np.inf
                 self._held.clear()
                 self._quiet_since_s = audio.t_s
             self._boot, self._start_s = audio.boot, audio.t_s
@@ -97,6 +101,8 @@ class HearingWorker:
         utterances: list[Message] = []
         for clip in clips:
             t_s = max(0.0, self._start_s + clip.start / AUDIO_RATE_HZ)
+            if abs(t_s - self._broken_at_s) < _GAP_S:
+                continue  # The rest of a word whose start was lost.
             end_s = t_s + len(clip.samples) / AUDIO_RATE_HZ
             key = self._key_during(t_s, end_s)
             frames = self._ear.frames(clip.samples)

@@ -149,14 +149,12 @@ class SightWorker:
     def _decode(self, frame: Frame) -> NDArray[np.uint8] | None:
         """Video is decoded at the reduced size that its last frame showed to be enough."""
         reduction = 1 if frame.still or self._look is None else self._reduction
-        picture = (
-            cv2.imdecode(np.frombuffer(frame.jpeg, np.uint8), _REDUCED[reduction]) if frame.jpeg else None
-        )
+        picture = _picture(frame.jpeg, _REDUCED[reduction])
         if picture is None:
             return None
         side = reduction * max(picture.shape[:2])
         self._reduction = max(factor for factor in _REDUCED if factor == 1 or side >= factor * _ENOUGH_SIDE)
-        return _within(np.asarray(picture, np.uint8), side // self._reduction)
+        return _within(picture, side // self._reduction)
 
 
 def _compile() -> None:
@@ -166,16 +164,21 @@ def _compile() -> None:
     describe(picture, Focus(np.ones((16, 16), np.uint8), (0.0, 0.0, 1.0, 1.0)))
 
 
+def _picture(jpeg: bytes, flags: int) -> NDArray[np.uint8] | None:
+    """OpenCV raises on some bytes that are no picture, and returns None on others."""
+    try:
+        picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)
+    except cv2.error:
+        return None
+    return None if picture is None else np.asarray(picture, np.uint8)
+
+
 def _nearness(frame: Frame, left: NDArray[np.uint8]) -> NDArray[np.float32] | None:
     """The disparity of a stereo pair. Attention asks for it only when it has a choice to make."""
-    if not frame.right_jpeg:
-        return None
-    right = cv2.imdecode(np.frombuffer(frame.right_jpeg, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_2)
+    right = _picture(frame.right_jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_2)
     if right is None:
         return None
-    return rough_disparity(
-        np.asarray(cv2.cvtColor(left, cv2.COLOR_BGR2GRAY), np.uint8), np.asarray(right, np.uint8)
-    )
+    return rough_disparity(np.asarray(cv2.cvtColor(left, cv2.COLOR_BGR2GRAY), np.uint8), right)
 
 
 def _within(picture: NDArray[np.uint8], side: int) -> NDArray[np.uint8]:
