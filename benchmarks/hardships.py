@@ -80,13 +80,13 @@ class Hardships:
         return replace(course, showings=showings, words=_each(course.words, heard))
 
     def filmed(self, course: Course, *, with_face: bool) -> Course:
-        """Every picture becomes two seconds of video, if asked with the teacher's face moving beside the toy."""
+        """Every picture becomes two seconds of video, in which a face may move beside the toy."""
         portraits = sorted(self._random.choice(sorted(self._data.glob("faces/s*"))).iterdir())
 
         def video(path: Path) -> Path:
             frames, (left, top) = [], self._rng.integers((5, 30), (20, 90))
             for _ in range(10):
-                left, top = np.clip((left, top) + self._rng.integers(-6, 7, 2), 2, (35, 120))
+                left, top = np.clip(self._rng.integers(-6, 7, 2) + np.array([left, top]), 2, (35, 120))
                 props = [(film.face(self._random.choice(portraits)), left, top)] * with_face
                 props.append((film.toy(path), *self._rng.integers((142, 32), (148, 38))))
                 frames.append(film.shoot(film.plain_wall(), props, self._rng))
@@ -97,14 +97,18 @@ class Hardships:
 
     def two_in_view(self, course: Course) -> Course:
         """Every taught picture has another of the things beside it, as large, on either side."""
+
+        def photograph(*toys: Path) -> Path:
+            lefts = self._random.sample((5, 165), len(toys))
+            props = [(film.toy(toy, 150), left, 45) for toy, left in zip(toys, lefts, strict=True)]
+            cv2.imwrite(str(path := self._path(".jpg")), film.shoot(film.plain_wall(), props, self._rng))
+            return path
+
         showings = []
         for word, picture in course.showings:
             others = [other for _, other in course.showings if other.parent != picture.parent]
-            pair = self._random.sample([picture, self._random.choice(others)], 2)
-            props = [(film.toy(path, 150), left, 45) for path, left in zip(pair, (5, 165), strict=True)]
-            cv2.imwrite(str(path := self._path(".jpg")), film.shoot(film.plain_wall(), props, self._rng))
-            showings.append((word, path))
-        return replace(course, showings=showings)
+            showings.append((word, photograph(picture, self._random.choice(others))))
+        return replace(course, showings=showings, pictures=_each(course.pictures, photograph))
 
     def in_joined_phrases(self, course: Course) -> Course:
         """Every taught word lies among two or three others: the speaker's spare digits, and commands."""
@@ -121,7 +125,7 @@ class Hardships:
         return replace(course, showings=showings)
 
     def in_sentences(self, course: Course) -> Course:
-        """eSpeak NG names each thing only within sentences, at varying pace and pitch, and asks the bare word."""
+        """eSpeak NG teaches only in sentences, at varying pace and pitch, and asks the bare word."""
 
         def spoken(text: str) -> Path:
             pace, pitch = self._random.randint(135, 180), self._random.randint(35, 65)

@@ -63,7 +63,9 @@ def peer_score(course: Course, brain: Path) -> float:
                 _SUMMARIES[key] = ear.summarise(ear.frames(utterance(path)))
             else:
                 picture = cv2.imread(str(path))
-                _SUMMARIES[key] = eye(picture, attention.subject(working_picture(picture))[0])
+                _SUMMARIES[key] = eye(
+                    *attention.closer_look(picture, attention.subject(working_picture(picture))[0])
+                )
         return _SUMMARIES[key]
 
     def units(taught: Sequence[Path], asked: Classes) -> list[NDArray[np.float32]]:

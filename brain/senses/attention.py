@@ -11,7 +11,8 @@ from brain.senses.settings import SightSettings
 from brain.senses.subject import Focus, Mask, colours_of, contrast_with_edges, parts_of
 from brain.senses.tracks import RIVAL_SHARE, Tracks
 
-_WORKING_SIDE = 80
+_WORKING_SIDE, _CLOSER_SIDE = 80, 64
+_SMALL, _SURROUNDINGS = 0.4, 1.6
 # Sensor noise and JPEG move no pixel of the working picture this far.
 _UNCHANGED = 12
 # Before a plain backdrop, this share of the picture has less contrast than _PLAIN_CONTRAST.
@@ -23,9 +24,9 @@ Nearness = Callable[[], NDArray[np.float32] | None]
 """Works out each pixel's disparity as a share of the picture's width, or None without a second camera."""
 
 
-def working_picture(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def working_picture(picture: NDArray[np.uint8], side: int = _WORKING_SIDE) -> NDArray[np.uint8]:
     height, width = picture.shape[:2]
-    scale = _WORKING_SIDE / max(height, width)
+    scale = side / max(height, width)
     size = max(8, round(width * scale)), max(8, round(height * scale))
     return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
 
@@ -73,6 +74,19 @@ class Attention:
                 for w, p in zip(weights, parts, strict=True)
             ]
         return self._tracks.choose(parts, weights, colours, moving, t_s, held=held)
+
+    def closer_look(self, picture: NDArray[np.uint8], part: Focus) -> tuple[NDArray[np.uint8], Focus]:
+        """A small thing is only a few pixels of the working picture, so its outline is drawn again."""
+        left, top, right, bottom = part.box
+        height, width = picture.shape[:2]
+        side = max((right - left) * width, (bottom - top) * height)
+        if side > _SMALL * max(height, width):
+            return picture, part
+        x, y, reach = (left + right) / 2 * width, (top + bottom) / 2 * height, _SURROUNDINGS * side / 2 + 2
+        region = picture[max(0, int(y - reach)) : int(y + reach), max(0, int(x - reach)) : int(x + reach)]
+        contrast = contrast_with_edges(colours_of(working_picture(region, _CLOSER_SIDE)))
+        parts = _by_prominence(self._standing_out(contrast)) if _is_plain(contrast) else []
+        return (region, parts[0]) if parts else (picture, part)
 
     def _nearest(self, disparity: NDArray[np.float32] | None, like: NDArray[np.float32]) -> list[Focus]:
         """What stands clearly in front of the picture's sides. Taking them row by row discounts the floor."""

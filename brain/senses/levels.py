@@ -18,10 +18,11 @@ _DECIMATION = 4
 _PITCH_WINDOW = 112  # 28 ms at 4 kHz
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 8, 64  # 500 Hz down to 62 Hz
 _HISTORY_HOPS = 300
-_STEADY_NOISE_HOPS = 25  # Outlasts an "s".
+_STEADY_HOPS = 25
+_STEADY_HISS_HOPS = 40  # Outlasts a "sh".
 _STEADY_HUM_HOPS = 150  # Outlasts a vowel.
 _STEADY_RANGE_DB = 8.0
-_HUM_BELOW_VOICE_DB = 20.0
+_BELOW_VOICE_DB = 18.0
 
 
 def _butterworth(cutoff_hz: float, *, high_pass: bool) -> list[float]:
@@ -93,13 +94,14 @@ def _steady_level(history: NDArray[np.float64], hops: int, most_voiced: int) -> 
 @kernel
 def _track_floor(history: NDArray[np.float64], floor: NDArray[np.float64]) -> None:
     """`floor` is the level of the latest steady noise, and how many hops of sound have followed it."""
-    steady = _steady_level(history, _STEADY_NOISE_HOPS, _STEADY_NOISE_HOPS // 4)
-    if steady <= SILENCE_DB:
-        loudest = SILENCE_DB
-        for i in range(_HISTORY_HOPS):
-            loudest = max(loudest, history[LEVEL, i])
-        steady = _steady_level(history, _STEADY_NOISE_HOPS, _STEADY_NOISE_HOPS)
-        if steady > loudest - _HUM_BELOW_VOICE_DB:
+    loudest = SILENCE_DB
+    for i in range(_HISTORY_HOPS):
+        loudest = max(loudest, history[LEVEL, i])
+    steady = _steady_level(history, _STEADY_HOPS, _STEADY_HOPS)
+    if steady > (floor[0] + _STEADY_RANGE_DB if floor[0] > SILENCE_DB else loudest - _BELOW_VOICE_DB):
+        # So loud a stretch may be part of a word. It must last longer to be noise.
+        steady = _steady_level(history, _STEADY_HISS_HOPS, _STEADY_HISS_HOPS // 4)
+        if steady <= SILENCE_DB:
             steady = _steady_level(history, _STEADY_HUM_HOPS, _STEADY_HUM_HOPS)
     if steady > SILENCE_DB:
         floor[0], floor[1] = steady, 0
@@ -110,11 +112,11 @@ def _track_floor(history: NDArray[np.float64], floor: NDArray[np.float64]) -> No
         if floor[1] >= _HISTORY_HOPS:
             # Noise that never settles: take its quietest quarter of a second.
             floor[0] = np.inf
-            for start in range(0, _HISTORY_HOPS, _STEADY_NOISE_HOPS):
+            for start in range(0, _HISTORY_HOPS, _STEADY_HOPS):
                 total = 0.0
-                for i in range(start, start + _STEADY_NOISE_HOPS):
+                for i in range(start, start + _STEADY_HOPS):
                     total += history[LEVEL, i]
-                floor[0] = min(floor[0], total / _STEADY_NOISE_HOPS)
+                floor[0] = min(floor[0], total / _STEADY_HOPS)
 
 
 @kernel

@@ -137,7 +137,11 @@ class SightWorker:
         if not parts:
             return _Look(frame, small)
         things = [
-            (Matrix.of(self._eye(picture, part)), _thumbnail(picture, part), part)
+            (
+                Matrix.of(self._eye(*self._attention.closer_look(picture, part))),
+                _thumbnail(picture, part),
+                part,
+            )
             for part in parts[:_MOST_THINGS]
         ]
         if len(things) > 1 and frame.key != "teach":
