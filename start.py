@@ -1,0 +1,57 @@
+"""Sets Toddle up in .venv, if that has not been done, and runs it. Needs Python 3.11 or later, and no more.
+
+python3 start.py demo     any toddle command
+python3 start.py test     the tests; further arguments go to pytest
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(target: str) -> None:
+    """Does nothing if this target was installed from the present requirements."""
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    receipt = VENV / f"installed{target}"
+    if receipt.exists() and receipt.read_bytes() == wanted:
+        return
+    print(f"Installing Toddle into {VENV}. This takes a minute or two.", file=sys.stderr)
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    pip = [
+        str(PYTHON),
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--constraint",
+        "constraints.txt",
+        "--editable",
+        target,
+    ]
+    if subprocess.call(pip, cwd=ROOT):
+        sys.exit("The install failed: pip says why above.")
+    receipt.write_bytes(wanted)
+
+
+def main() -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"Toddle needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    testing = sys.argv[1:2] == ["test"]
+    install(".[test]" if testing else ".")
+    arguments = ["pytest", "--numprocesses=2", *sys.argv[2:]] if testing else ["toddle", *sys.argv[1:]]
+    with subprocess.Popen([str(PYTHON), "-m", *arguments], cwd=ROOT if testing else None) as command:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the command too, which tidies up.
+        signal.signal(signal.SIGTERM, lambda *_: command.terminate())
+    return command.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
