@@ -14,7 +14,7 @@ from brain.sail.settings import SailSettings
 from brain.sail.states import VIEWS
 from protocols.base import Key, Message, Stamped
 from protocols.mind import Listening, Sighting, Thought, Utterance
-from protocols.robot import VOICE, Action, Cue, Frame, Hold, Impose, Reward, Status, Touch
+from protocols.robot import VOICE, Action, Audio, Cue, Frame, Hold, Impose, Reward, Status, Touch
 
 _LAST_ACTION_S = 10.0
 _LOOK_EVERY_S = 0.19
@@ -60,7 +60,6 @@ class Conduct:
         self._waiting: deque[tuple[Cue, Key]] = deque(maxlen=_MOST_CUES)
         self._seen_cues: deque[Cue] = deque(maxlen=_MOST_CUES)
         self._settled_s, self._deaf = 0.0, False
-        self._key: Key = ""
         self._paused = self._reward_mode = False
         self._announced: dict[str, list[str]] = {}
         self._urges: dict[str, str | None] = {}
@@ -78,8 +77,11 @@ class Conduct:
             case Cue() if message not in self._seen_cues:
                 self._seen_cues.append(message)
                 return self._note_cue(message)
+            case Audio():
+                self._present.note_key(message.t_s, message.key)
             case Status():
-                self._key, self._announced = message.key, message.actions
+                self._present.note_key(message.t_s, message.key)
+                self._announced = message.actions
                 self._paused, self._reward_mode = message.paused, message.reward_mode
             case Touch() | Sighting() | Frame() | Thought():
                 self._present.note(message)
@@ -192,7 +194,7 @@ class Conduct:
         if t_s - self._looked_s < _LOOK_EVERY_S and not (percept.touch and percept.touch.t_s == t_s):
             return []
         self._looked_s = t_s
-        event = _Event(t_s, t_s, self._key, [percept])
+        event = _Event(t_s, t_s, self._present.key, [percept])
         proposals = self._learner.propose([percept.moment])
         event.withheld = [
             self._action(event, effector, bid.action, cause)
@@ -204,11 +206,9 @@ class Conduct:
 
     def _note_cue(self, cue: Cue) -> list[Message]:
         if isinstance(cue.signal, Hold):
-            self._key = cue.signal.key
-            if cue.signal.key:
-                self._present.presses_s.append(cue.t_s)
-        elif isinstance(cue.signal, Impose | Reward) and self._key != "ask" and not self._paused:
-            self._waiting.append((cue, self._key))
+            self._present.note_key(cue.t_s, cue.signal.key)
+        elif isinstance(cue.signal, Impose | Reward) and self._present.key != "ask" and not self._paused:
+            self._waiting.append((cue, self._present.key))
         return self._settle(cue.t_s if self._deaf else self._settled_s)
 
     def _settle(self, t_s: float) -> list[Message]:

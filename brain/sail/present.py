@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from brain.sail.front_ends import Features, blend, feel, glance, hear
 from brain.sail.states import Moment
-from protocols.base import Stamped
+from protocols.base import Key, Stamped
 from protocols.mind import Sighting, Thought, Utterance
 from protocols.robot import Frame, Touch
 
@@ -50,7 +50,16 @@ class Present:
     sightings: deque[Sighting] = field(default_factory=lambda: deque(maxlen=_MOST_KEPT))
     frames: deque[Frame] = field(default_factory=lambda: deque(maxlen=_MOST_KEPT))
     thoughts: deque[Thought] = field(default_factory=lambda: deque(maxlen=_MOST_KEPT))
-    presses_s: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_KEPT))
+    presses_s: deque[float] = field(default_factory=lambda: deque(maxlen=32))
+    key: Key = ""
+    key_s: float = 0.0
+
+    def note_key(self, t_s: float, key: Key) -> None:
+        """Several kinds of message report the teacher's key, and not in order. The latest holds."""
+        if t_s >= self.key_s:
+            if key and key != self.key:
+                self.presses_s.append(t_s)
+            self.key, self.key_s = key, t_s
 
     def note(self, message: Touch | Sighting | Frame | Thought) -> None:
         match message:

@@ -12,7 +12,7 @@ from brain.workers.follower import Follower
 from protocols.base import Message, Stamped
 from protocols.care import Peek
 from protocols.mind import Listening, Revision, Sighting, Thought, Utterance
-from protocols.robot import Cue, Frame, Status, Touch
+from protocols.robot import Audio, Cue, Frame, Status, Touch
 from protocols.runner import SenseLost, Tick
 
 
@@ -21,6 +21,7 @@ class AssociatorWorker:
 
     takes: ClassVar[tuple[type[Message], ...]] = (
         *(Utterance, Listening, Sighting, Frame, Thought, Touch, Cue, Status),
+        Audio,  # Only for its key: lessons from files have no robot to report presses.
         *(Peek, Revision, Tick, SenseLost),
     )
 
