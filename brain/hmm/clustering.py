@@ -19,9 +19,17 @@ def nearest(centres: Floats, rows: Floats) -> Ints:
 
 
 def k_means(rows: Floats, k: int, rng: np.random.Generator) -> Floats:
-    """Centres, by greedy k-means++ and a few rounds of Lloyd's algorithm."""
+    """The best centres of a few tries."""
     if len(rows) > k * TUNING.cluster_rows_per_state:
         rows = rows[rng.choice(len(rows), k * TUNING.cluster_rows_per_state, replace=False)]
+    if not 2 < k <= TUNING.most_states_with_twins:
+        return _one_try(rows, k, rng)
+    tries = [_one_try(rows, k, rng) for _ in range(TUNING.cluster_tries)]
+    return min(tries, key=lambda centres: squared_distances(centres, rows).min(axis=0).sum())
+
+
+def _one_try(rows: Floats, k: int, rng: np.random.Generator) -> Floats:
+    """Greedy k-means++, and a few rounds of Lloyd's algorithm."""
     norms = (rows**2).sum(axis=1)
     centres = rows[rng.integers(len(rows), size=k)]
     distances = squared_distances(centres[:1], rows, norms)[0]

@@ -45,6 +45,8 @@ class Tuning:
     # k-means sees at most this many samples per state, for this many rounds: it only has to start EM.
     cluster_rows_per_state: int = 200
     cluster_rounds: int = 4
+    # With a handful of states, one try often joins two clusters, and more tries cost little.
+    cluster_tries: int = 4
 
     # A feature's reach is the distance from its centre that holds this share of its values.
     reach_quantile: float = 0.95

@@ -48,6 +48,7 @@ def run(options: Options) -> Report:
         axes.plot(true_means(), color="0.8", linewidth=4)
         axes.plot(READ_EVERY * np.arange(1, len(runs[0]) + 1), runs[0], linewidth=1)
         axes.set(title=name, xlabel="samples", ylabel="means (truth in grey)")
+        axes.locator_params(axis="x", nbins=4)
         axes.label_outer()
     return Report(
         f"Tracking means that sway by ±1 every {PERIOD:,} samples, over {len(seeds)} runs",

@@ -78,7 +78,7 @@ def run(options: Options) -> Report:
         rows,
         [
             f"A state is active if it holds over {ACTIVE_SHARE:.0%} of the stationary distribution.",
-            "Loss is the log-likelihood a sample by which the model falls short of the source, on new samples.",
+            "Loss is how far the log-likelihood of a new sample falls short of the source's.",
             f"Automatic order had exactly 4 states, each mean within {TOLERANCE}, after {AUTO_STAGES[-1]:,} "
             f"samples in {n_right} of {len(models)} runs.",
             "In the plot the source is red, contours hold 80%, and likelier states are darker.",
