@@ -66,8 +66,10 @@ class Present:
             case Touch():
                 _keep(self.touches, message)
             case Sighting():
+                self.note_key(message.t_s, message.key)
                 _keep(self.sightings, message)
             case Frame():
+                self.note_key(message.t_s, message.key)
                 _keep(self.frames, message)
             case Thought(cause="seen"):
                 _keep(self.thoughts, message)
