@@ -8,7 +8,6 @@ learned.
 
 import asyncio
 import json
-import math
 import random
 import tempfile
 import time
@@ -98,10 +97,10 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rounds", type=int, default=17, help="of six showings, each with at most one kill")
     options = parser.parse_args()
     rng = random.Random(options.seed)
-    rounds = max(3, math.ceil(options.kills / len(teacher.NAMES)))
-    showings = [showing for _, showing in teacher.lessons(options.seed, rounds)]
+    showings = [showing for _, showing in teacher.lessons(options.seed, options.rounds)]
 
     with tempfile.TemporaryDirectory() as scratch:
         exam = teacher.write_lessons(Path(scratch, "exam"), exam=True)

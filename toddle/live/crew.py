@@ -8,6 +8,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -16,6 +17,7 @@ import msgspec
 from bus.address import reachable
 from protocols.errors import ToddleError
 from toddle.live.child import GAVE_UP, HUB, Job
+from toddle.live.whereabouts import Whereabouts, announced
 
 Result = TypeVar("Result")
 
@@ -37,6 +39,7 @@ class Crew:
         self.address = reachable(address)
         self._listen = address
         self._locked = locked
+        self._announcement = ExitStack()
         self._crashes_s: dict[str, list[float]] = defaultdict(list)
         self.robot = robot
         self._folder = folder
@@ -57,6 +60,7 @@ class Crew:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+        self._announcement.close()
 
     async def start(self, names: Sequence[str]) -> None:
         """If the hub is among them, `address` is then where to find it. Workers are not yet ready."""
@@ -67,6 +71,8 @@ class Crew:
             if not address:
                 raise ToddleError("the hub could not start")
             self._listen, self.address = address, reachable(address)
+        if self._folder and self._learning and "concepts" in names:
+            self._announcement.enter_context(announced(self._folder, Whereabouts(self.address, self.robot)))
         for name in names:
             if name != HUB:
                 self._launch(name)

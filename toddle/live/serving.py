@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 from brain.folder import RECORD, BrainFolder
@@ -12,7 +12,6 @@ from brain.locks import RESTORING, BeingRestored
 from brain.workers.registry import start_worker
 from bus import loop
 from toddle.live.runner import Runner
-from toddle.live.whereabouts import Whereabouts, announced
 
 _POLL_S = 0.2
 
@@ -24,7 +23,7 @@ def serve(name: str, folder: str, address: str, robot: str, *, learning: bool) -
     path = Path(folder)
     while True:
         try:
-            _serve_until_replaced(name, path, Whereabouts(address, robot), learning)
+            _serve_until_replaced(name, path, address, robot, learning)
             log.info("the brain has been changed on the disk: loading it again")
         except BeingRestored as reason:
             log.info("waiting: %s", reason)
@@ -32,9 +31,9 @@ def serve(name: str, folder: str, address: str, robot: str, *, learning: bool) -
                 time.sleep(_POLL_S)
 
 
-def _serve_until_replaced(name: str, path: Path, where: Whereabouts, learning: bool) -> None:
+def _serve_until_replaced(name: str, path: Path, address: str, robot: str, learning: bool) -> None:
     async def run() -> None:
-        running = asyncio.create_task(Runner(worker, name, where.address, where.robot).run())
+        running = asyncio.create_task(Runner(worker, name, address, robot).run())
         try:
             while _edition(path) == edition and not (path / RESTORING).exists():
                 if (await asyncio.wait([running], timeout=_POLL_S))[0]:
@@ -44,10 +43,7 @@ def _serve_until_replaced(name: str, path: Path, where: Whereabouts, learning: b
             await asyncio.wait([running])
 
     edition = _edition(path)
-    with ExitStack() as stack:
-        worker = stack.enter_context(closing(start_worker(name, BrainFolder.open(path), learning=learning)))
-        if learning and name == "concepts":
-            stack.enter_context(announced(path, where))
+    with closing(start_worker(name, BrainFolder.open(path), learning=learning)) as worker:
         try:
             loop.run(run())
         except KeyboardInterrupt:

@@ -1,7 +1,8 @@
 """A running brain notes its hub in its folder, so that a command given the folder reaches that very brain."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -19,11 +20,13 @@ class Whereabouts(msgspec.Struct, frozen=True):
 @contextmanager
 def announced(folder: Path, where: Whereabouts) -> Iterator[None]:
     """The note counts only while its lock is held, so one that a crash leaves behind misleads no one."""
-    with suppress(OSError):  # On a full disk the brain can still answer questions.
-        (folder / _NOTE).unlink(missing_ok=True)
-        (folder / _NOTE).touch(0o600)
-        (folder / _NOTE).write_bytes(msgspec.json.encode(where))
-    with closing(claim(folder / _LOCK)):
+    with ExitStack() as stack:
+        with suppress(
+            OSError, sqlite3.Error
+        ):  # If the folder cannot be written to, the workers will say why.
+            stack.enter_context(closing(claim(folder / _LOCK)))
+            (folder / _NOTE).touch(0o600)
+            (folder / _NOTE).write_bytes(msgspec.json.encode(where))
         yield
 
 
