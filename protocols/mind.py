@@ -135,8 +135,27 @@ class Revision(Message, frozen=True, kw_only=True):
     senses: dict[Sense, Regrouping]
     voices: dict[Id, bytes] = {}
     """The recording with which to say each concept's name, where that has changed. Empty: none."""
+    names: dict[Id, Id] = {}
+    """The word state of each concept's name, where that may have changed."""
     scrub: bool = False
     """The user wants what this drops to leave no trace on the disk."""
+
+
+class Pronounce(Message, frozen=True, kw_only=True):
+    """Asks hearing to generate a word from its HMM."""
+
+    word: Id
+
+
+class Pronunciation(Message, frozen=True, kw_only=True):
+    """A word as its HMM generates it."""
+
+    word: Id
+    pcm: bytes
+    """Mono int16 at 16 kHz. Empty if there is no such word."""
+
+    def __post_init__(self) -> None:
+        check_pcm(self.pcm)
 
 
 class Applied(Message, frozen=True, kw_only=True):

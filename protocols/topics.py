@@ -60,6 +60,8 @@ TOPICS = (
     Topic("thought", mind.Thought, "stream", _BRAIN, _ALL),
     Topic("revision", mind.Revision, "event", _BRAIN, _OFFBOARD, 32 * _MIB),
     Topic("applied", mind.Applied, "event", _BRAIN, _OFFBOARD),
+    Topic("pronounce", mind.Pronounce, "stream", _ASSOCIATOR, _OFFBOARD),
+    Topic("pronunciation", mind.Pronunciation, "stream", _BRAIN, _OFFBOARD),
     Topic("lesson", mind.Lesson, "event", _BRAIN, _ALL, 2 * _MIB),
     Topic("edit", care.Edit, "event", _TEACHER, _OFFBOARD),
     Topic("edited", care.Edited, "event", _BRAIN, _OFFBOARD),

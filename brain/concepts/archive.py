@@ -166,7 +166,10 @@ class Archive:
             for concept in concepts
             if self._choose_voice(concept) or self._voices.get(concept) in recut
         }
-        return Revision(number=number, senses={"hearing": hearing, "sight": sight}, voices=voices)
+        names = {c: self.episodes[self._voices[c]].word or 0 for c in concepts if c in self._voices}
+        return Revision(
+            number=number, senses={"hearing": hearing, "sight": sight}, voices=voices, names=names
+        )
 
     def _describe_views(self, old: Episode, new: Episode | None, sight: Regrouping) -> None:
         for view in old.views | (new.views if new else {}):

@@ -85,6 +85,15 @@ def cepstral_frames(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.hstack((cepstra, _SLOPE_WEIGHT * slopes, _CURVATURE_WEIGHT * _slope(slopes)), dtype=np.float32)
 
 
+def spectra_of(frames: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The smooth power spectra that cepstral frames stand for: `cepstral_frames` undone, up to the gain."""
+    cepstra = frames[:, :CEPSTRA].astype(np.float64)
+    weights = np.exp(0.25 * cepstra[:, 0] / _COSINES[:, 0].sum())
+    cepstra[:, 1:] += _MEAN_REMOVED / (1 - _MEAN_REMOVED) * (weights @ cepstra[:, 1:]) / weights.sum()
+    densities = np.exp(cepstra @ np.linalg.pinv(_COSINES)) / _FILTERS.sum(axis=0)
+    return np.asarray(densities @ mel_filters(_BANDS, _LOWEST_HZ, _HIGHEST_HZ).T)
+
+
 def clutter_cost(frames: NDArray[np.float32]) -> NDArray[np.float32]:
     """In nats, for taking each frame for a stray noise beside the word. Only quiet frames pass for that."""
     return 8 + 2 * np.maximum(0, frames[:, 0] + 20)

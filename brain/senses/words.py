@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from brain.hmm.bank import Bank, Example, Frames, Statistics
 from brain.hmm.gaussian import GaussianHMM
-from brain.senses.ears import Ear
-from brain.senses.mfcc import FRAME_SIZE, clutter_cost, summarise
+from brain.senses.ears import BUILTIN_EAR, Ear
+from brain.senses.mfcc import CEPSTRA, FRAME_SIZE, clutter_cost, summarise
 from brain.senses.posterior import likeliest
 from brain.senses.settings import HearingSettings
+from brain.senses.synthesis import synthesise
 from brain.store import Store
 from protocols.mind import Matrix, Regrouping
 
@@ -116,6 +117,19 @@ class WordModels:
         else:
             margin += _LEAD_SHARE * _LONGEST_LEAD / 3
         return margin
+
+    def pronounce(self, word: int) -> bytes:
+        """Run a word's HMM the other way: each state's mean, for as long as the state usually lasts."""
+        model = self._bank.models.get(word)
+        if model is None:
+            return b""
+        stays_s = model.frames.ravel() / model.visits.max() * self._ear.frame_s
+        middles_s, times_s = (
+            np.cumsum(stays_s) - stays_s / 2,
+            np.arange(0, stays_s.sum(), BUILTIN_EAR.frame_s),
+        )
+        cepstra = [np.interp(times_s, middles_s, means) for means in model.means.T[:CEPSTRA]]
+        return synthesise(np.array(cepstra, np.float32).T)
 
     def apply(self, regrouping: Regrouping) -> None:
         """Learn from the new utterances, and re-estimate each word whose utterances have changed."""

@@ -13,7 +13,7 @@ from brain.senses.voice import could_be_speech
 from brain.senses.words import WordModels
 from brain.workers.follower import Follower
 from protocols.base import AUDIO_RATE_HZ, Key, Message
-from protocols.mind import Listening, Matrix, Revision, Taken, Utterance
+from protocols.mind import Listening, Matrix, Pronounce, Pronunciation, Revision, Taken, Utterance
 from protocols.robot import Audio
 from protocols.runner import SenseLost, Tick
 
@@ -25,7 +25,7 @@ _CLIP_PEAK = 0.7 * 32767
 
 
 class HearingWorker:
-    takes: ClassVar[tuple[type[Message], ...]] = (Audio, Taken, Revision, Tick, SenseLost)
+    takes: ClassVar[tuple[type[Message], ...]] = (Audio, Taken, Revision, Pronounce, Tick, SenseLost)
 
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._settings = folder.settings.hearing
@@ -49,6 +49,8 @@ class HearingWorker:
                 self._untaken.pop((message.boot, message.t_s), None)
             case Revision():
                 return self._follower.handle(message)
+            case Pronounce():
+                return [Pronunciation(word=message.word, pcm=self._words.pronounce(message.word))]
             case Tick():
                 return self._follower.handle(message) + self._overdue(message.now_s)
             case SenseLost(sense="hearing"):
