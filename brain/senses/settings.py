@@ -50,7 +50,7 @@ class SightSettings(msgspec.Struct, frozen=True):
     """The share of video frames that show something else altogether: glare, blur or a passing hand."""
     inborn_stickiness: Annotated[float, Meta(ge=0, lt=1)] = 0.9
     """Before it has watched any video, how sure a newborn is that a thing stays from frame to frame."""
-    unknown_spread: Positive = 1.3
+    unknown_spread: Positive = 1.05
     """A view further than this from a thing's views, relative to their spread, is not that thing."""
 
 

@@ -22,6 +22,8 @@ _NUISANCE_SHRINKAGE = 0.01  # Of the variance within things: weaker directions a
 _REFIT_GROWTH = 0.15
 _TOWARDS_THING = 0.5  # How far each view's mean is drawn to its thing's, which mutes a view filed wrongly.
 _INBORN_SPREAD, _INBORN_VIEWS = 0.7, 2  # The mean squared distance between two views of one thing.
+# Views that spread further than one thing's do are of a kind, whose next member may lie further out.
+_ONE_THING_SPREAD, _KIND_REACH = 0.52, 1.2
 _NEAREST = 0.005  # JPEG alone moves a view about this far.
 
 
@@ -64,7 +66,9 @@ class ViewModel:
         # The learned covariance discounts whatever taught things vary in, so it cannot judge an untaught one.
         thing = self._thing_of[self._means.ids[best]]
         nearest = float(((self._views(thing) - features) ** 2).sum(axis=1).min())
-        strangeness = nearest / (self._settings.unknown_spread * self._spreads[thing])
+        spread = self._spreads[thing]
+        reach = self._settings.unknown_spread * spread + _KIND_REACH * max(0.0, spread - _ONE_THING_SPREAD)
+        strangeness = nearest / reach
         odds[_UNKNOWN] = odds.sum() * min(strangeness, 10.0) ** self._settings.sharpness
         return np.asarray(odds / odds.max())
 
