@@ -28,15 +28,16 @@ def demo(
 
     The bus and the brain are the real ones. It needs no device and no download.
     """
-    from brain.folder import BrainFolder
+    from brain.folder import RECORD
     from bus import loop
+    from toddle.birth import open_or_create_brain
     from toddle.lesson_log import LessonLog
     from toddle.live.conductor import conduct
 
     lesson_log = LessonLog(log) if log else None
     with ExitStack() as stack:
         path = brain or Path(stack.enter_context(TemporaryDirectory(prefix="toddle-demo-"))) / "brain"
-        if not any(path.glob("*")):
+        if not (path / RECORD).exists():
             senses = senses or "builtin"  # They need no download.
-        BrainFolder.open_or_create(path, overrides=overrides or (), seed=seed, senses=senses)
+        open_or_create_brain(path, overrides=overrides or (), seed=seed, senses=senses)
         loop.run(conduct(path, seed or 0, learning=not frozen, log=lesson_log, stay=stay))

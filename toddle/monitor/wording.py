@@ -30,7 +30,7 @@ def of_thought(thought: Thought, name_of: NameOf) -> str:
         name = name_of(thought.concept)
         return f"the word for {name}" if thought.cause == "heard" else name
     if thought.cause == "heard":
-        return "a phrase that names no one thing" if thought.prompt else "an unknown word"
+        return "a phrase that names no one thing" if thought.prompt else "something unknown"
     return "something unknown" if thought.present else "nothing"
 
 

@@ -149,7 +149,7 @@ def test_a_command_taught_with_the_buttons_is_obeyed(page, client):
         page.wait_for_timeout(2000)  # Words that come closer than this are one command.
         direct(page, "Say", word)
         expect(page.locator("#deed p")).to_have_text(f"Did “{action}”")
-        expect(page.locator("#deed small")).to_contain_text("Why: taught")
+        expect(page.locator("#deed small")).to_contain_text("Taught")
         assert performed.get(30).name == action
     page.get_by_role("link", name="Inside").click()
     expect(page.locator("#levels")).to_contain_text("body")

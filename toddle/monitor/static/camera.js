@@ -37,8 +37,12 @@ line.addEventListener("picture", async ({ detail: bytes }) => {
   askForNext();
 });
 
-watch(["trace", "online"], () => {
-  askForNext();
-  $("no-picture").hidden = performance.now() - drawnMs < STALE_MS;
-}, $("view-now"));
+watch(
+  ["trace", "online"],
+  () => {
+    askForNext();
+    $("no-picture").hidden = performance.now() - drawnMs < STALE_MS;
+  },
+  $("view-now"),
+);
 line.addEventListener("lost", () => (drawnMs = -Infinity));

@@ -12,11 +12,16 @@ let source = null;
 let merging = null;
 
 // Pictures are fetched only for the cards that come near the screen.
-const nearScreen = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) cards.get(Number(target.dataset.concept))?.setNear(isIntersecting);
-}, { rootMargin: "300px" });
+const nearScreen = new IntersectionObserver(
+  (entries) => {
+    for (const { target, isIntersecting } of entries)
+      cards.get(Number(target.dataset.concept))?.setNear(isIntersecting);
+  },
+  { rootMargin: "300px" },
+);
 
-const button = (text, click, kind = "") => html("button", { class: `small ${kind}`, type: "button", click }, text);
+const button = (text, click, kind = "") =>
+  html("button", { class: `small ${kind}`, type: "button", click }, text);
 
 class Card {
   #near = false;
@@ -29,7 +34,9 @@ class Card {
     this.met = html("small");
     this.foot = html("fieldset", { disabled: !mayTeach() });
     const hear = html("button", {
-      class: "play", "aria-label": "Hear the word", click: () => play(withToken(`concepts/${concept}/word.wav`)),
+      class: "play",
+      "aria-label": "Hear the word",
+      click: () => play(withToken(`concepts/${concept}/word.wav`)),
     });
     const head = html("div", { class: "heading" }, html("div", {}, this.title, this.met), hear);
     this.node = html("article", { class: "card", "data-concept": concept }, this.pictures, head, this.foot);
@@ -79,9 +86,14 @@ class Card {
   offerMerge(other) {
     const merge = async () => {
       chooseSurvivorFor(null);
-      if (await request({ type: "merge", concept: other.concept, into: this.concept })) toast("The two are now one.");
+      if (await request({ type: "merge", concept: other.concept, into: this.concept }))
+        toast("The two are now one.");
     };
-    this.foot.replaceChildren(other === this ? this.#cancel(() => chooseSurvivorFor(null)) : button("Merge into this", merge, "chief"));
+    this.foot.replaceChildren(
+      other === this
+        ? this.#cancel(() => chooseSurvivorFor(null))
+        : button("Merge into this", merge, "chief"),
+    );
   }
 
   #cancel(click = () => this.offerEdits()) {
@@ -92,9 +104,12 @@ class Card {
     const input = html("input", { maxlength: 200, value: this.data.name, "aria-label": "Name" });
     const submit = async (event) => {
       event.preventDefault();
-      if (await request({ type: "rename", concept: this.concept, name: input.value.trim() })) this.offerEdits();
+      if (await request({ type: "rename", concept: this.concept, name: input.value.trim() }))
+        this.offerEdits();
     };
-    this.foot.replaceChildren(html("form", { submit }, input, html("button", { class: "small chief" }, "Save"), this.#cancel()));
+    this.foot.replaceChildren(
+      html("form", { submit }, input, html("button", { class: "small chief" }, "Save"), this.#cancel()),
+    );
     input.select();
     input.focus();
   }
@@ -109,7 +124,11 @@ class Card {
 function chooseSurvivorFor(card) {
   merging = card;
   $("merging").hidden = !card;
-  if (card) setText($("merging").firstChild, `Choose the concept that ${nameOf(card.data)} is to join. This cannot be undone.`);
+  if (card)
+    setText(
+      $("merging").firstChild,
+      `Choose the concept that ${nameOf(card.data)} is to join. This cannot be undone.`,
+    );
   for (const each of cards.values()) card ? each.offerMerge(card) : each.offerEdits();
 }
 
@@ -123,19 +142,24 @@ $("merging").lastChild.addEventListener("click", () => chooseSurvivorFor(null));
 
 watch(["concepts"], () => setText($("concept-count"), String(board.concepts.cards.length)));
 
-watch(["concepts"], () => {
-  const listed = new Set(board.concepts.cards.map(({ concept }) => concept));
-  for (const card of cards.values()) if (source !== board.concepts.source || !listed.has(card.concept)) card.remove();
-  source = board.concepts.source;
-  for (const data of [...board.concepts.cards].sort((one, other) => one.concept - other.concept)) {
-    if (!cards.has(data.concept)) {
-      cards.set(data.concept, new Card(data.concept));
-      $("cards").prepend(cards.get(data.concept).node);
+watch(
+  ["concepts"],
+  () => {
+    const listed = new Set(board.concepts.cards.map(({ concept }) => concept));
+    for (const card of cards.values())
+      if (source !== board.concepts.source || !listed.has(card.concept)) card.remove();
+    source = board.concepts.source;
+    for (const data of [...board.concepts.cards].sort((one, other) => one.concept - other.concept)) {
+      if (!cards.has(data.concept)) {
+        cards.set(data.concept, new Card(data.concept));
+        $("cards").prepend(cards.get(data.concept).node);
+      }
+      cards.get(data.concept).show(data);
     }
-    cards.get(data.concept).show(data);
-  }
-  filter();
-}, $("view-concepts"));
+    filter();
+  },
+  $("view-concepts"),
+);
 
 watch(["controls", "online"], () => {
   for (const card of cards.values()) card.foot.disabled = !mayTeach();

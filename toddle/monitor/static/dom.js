@@ -11,7 +11,8 @@ function fill(node, attributes, children) {
   return node;
 }
 
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -31,14 +32,18 @@ export function rebuild(node, data, build) {
 
 export function table(node, headings, rows) {
   const row = (tag, cells) => html("tr", {}, ...cells.map((cell) => html(tag, {}, cell)));
-  node.replaceChildren(html("thead", {}, row("th", headings)), html("tbody", {}, ...rows.map((cells) => row("td", cells))));
+  node.replaceChildren(
+    html("thead", {}, row("th", headings)),
+    html("tbody", {}, ...rows.map((cells) => row("td", cells))),
+  );
 }
 
 /** A cleared context that is drawn on in CSS pixels, with its size. */
 export function surface(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const [across, down] = [width, height].map((side) => Math.round(side * devicePixelRatio));
-  if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
+  if (canvas.width !== across || canvas.height !== down)
+    Object.assign(canvas, { width: across, height: down });
   const context = canvas.getContext("2d");
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   context.clearRect(0, 0, width, height);
@@ -62,5 +67,7 @@ const player = new Audio();
 
 export function play(url) {
   player.src = url;
-  player.play().catch((error) => error.name === "AbortError" || toast("That sound could not be played.", true));
+  player
+    .play()
+    .catch((error) => error.name === "AbortError" || toast("That sound could not be played.", true));
 }

@@ -50,7 +50,8 @@ watch(["online", "state", "controls"], () => {
   setText($("read-only"), `This page can only watch. It cannot teach or stop the robot: ${refusal}`);
   $("stopped").hidden = !status()?.stopped;
   if (status()?.stopped) $("stop-failure").hidden = true;
-  $("stopping").hidden = !(board.online && board.controls?.stopping && !refusal) || Boolean(status()?.stopped);
+  $("stopping").hidden =
+    !(board.online && board.controls?.stopping && !refusal) || Boolean(status()?.stopped);
 });
 
 addEventListener("hashchange", showView);

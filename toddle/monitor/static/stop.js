@@ -15,7 +15,10 @@ async function stop() {
   dispatchEvent(new Event("emergency-stop")); // It goes by the socket too, which no request can hold up.
   while (attempt === latest) {
     try {
-      const response = await fetch(`stop${location.search}`, { method: "POST", signal: AbortSignal.timeout(PATIENCE_MS) });
+      const response = await fetch(`stop${location.search}`, {
+        method: "POST",
+        signal: AbortSignal.timeout(PATIENCE_MS),
+      });
       return complain(response.ok ? "" : (await response.text()).replace(/\.$/, ""));
     } catch {
       if (attempt === latest) complain("the monitor does not answer");

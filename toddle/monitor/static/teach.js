@@ -33,10 +33,14 @@ for (const button of all("[data-hold]")) {
     button.setPointerCapture(event.pointerId);
     hold(button, event.pointerId);
   });
-  button.addEventListener("keydown", (event) => [" ", "Enter"].includes(event.key) && !event.repeat && hold(button, event.code));
+  button.addEventListener(
+    "keydown",
+    (event) => [" ", "Enter"].includes(event.key) && !event.repeat && hold(button, event.code),
+  );
   button.addEventListener("contextmenu", (event) => event.preventDefault());
 }
-for (const type of ["pointerup", "pointercancel"]) addEventListener(type, (event) => held?.by === event.pointerId && letGo());
+for (const type of ["pointerup", "pointercancel"])
+  addEventListener(type, (event) => held?.by === event.pointerId && letGo());
 // While Command is down, macOS reports no other key's release.
 addEventListener("keyup", (event) => (held?.by === event.code || event.key === "Meta") && letGo());
 for (const type of ["blur", "pagehide"]) addEventListener(type, letGo);
@@ -44,9 +48,12 @@ document.addEventListener("visibilitychange", letGo);
 line.addEventListener("lost", letGo);
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || event.target.matches("input, select")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || event.target.matches("input, select"))
+    return;
   // On a keyboard without Latin letters, a key goes by its place.
-  const key = (/^[a-z0-9]$/i.test(event.key) ? event.key : event.code.replace(/^(Key|Digit)/, "")).toLowerCase();
+  const key = (
+    /^[a-z0-9]$/i.test(event.key) ? event.key : event.code.replace(/^(Key|Digit)/, "")
+  ).toLowerCase();
   const name = event.shiftKey && isNaN(key) ? `shift+${key}` : key;
   const button = [...all("[data-key]")].find((each) => each.dataset.key === name);
   if (!button) return;
@@ -57,7 +64,8 @@ addEventListener("keydown", (event) => {
 });
 
 function onClick(selector, orderOf) {
-  for (const button of all(selector)) button.addEventListener("click", () => request(orderOf(button.dataset)));
+  for (const button of all(selector))
+    button.addEventListener("click", () => request(orderOf(button.dataset)));
 }
 
 const isPressed = (name) => Boolean(board.now?.touch[name]);
@@ -87,19 +95,25 @@ function knownActions() {
 function actionButton([effector, name], index) {
   const key = index < KEYED_ACTIONS && String(index + 1);
   const click = () => request({ type: "impose", effector, name });
-  return html("button", { "data-key": key, title: `${effector}: ${name}`, click },
-    html("span", {}, effector === "body" ? name : `${effector} ${name}`), key && html("kbd", {}, key));
+  return html(
+    "button",
+    { "data-key": key, title: `${effector}: ${name}`, click },
+    html("span", {}, effector === "body" ? name : `${effector} ${name}`),
+    key && html("kbd", {}, key),
+  );
 }
 
 watch(["state", "controls", "online", "levels"], () => {
   $("teaching").disabled = !(mayTeach() && status());
   if ($("teaching").disabled) letGo();
-  for (const button of all("[data-switch]")) button.setAttribute("aria-checked", Boolean(status()?.[button.dataset.switch]));
+  for (const button of all("[data-switch]"))
+    button.setAttribute("aria-checked", Boolean(status()?.[button.dataset.switch]));
   if (status()) rebuild($("actions"), knownActions(), (actions) => actions.map(actionButton));
 });
 
 watch(["now"], () => {
-  for (const button of all("[data-press]")) button.setAttribute("aria-pressed", isPressed(button.dataset.press));
+  for (const button of all("[data-press]"))
+    button.setAttribute("aria-pressed", isPressed(button.dataset.press));
 });
 
 watch(["controls"], () => {
@@ -107,7 +121,14 @@ watch(["controls"], () => {
   $("room").hidden = !groups.length;
   rebuild($("props"), groups, () =>
     groups.map(([group, labels]) =>
-      html("div", { role: "group", "aria-label": group }, html("h3", {}, group),
-        ...labels.map((label) => html("button", { class: "small", click: () => request({ type: "prop", group, label }) }, label)))),
+      html(
+        "div",
+        { role: "group", "aria-label": group },
+        html("h3", {}, group),
+        ...labels.map((label) =>
+          html("button", { class: "small", click: () => request({ type: "prop", group, label }) }, label),
+        ),
+      ),
+    ),
   );
 });
