@@ -66,7 +66,11 @@ class ConceptModel:
         """False for a phrase that was heard with many things, or with none."""
         counts = self._tables["hearing"].get(word, Counter())
         (concept, most), (_, next_most) = [*counts.most_common(2), (None, 0), (None, 0)][:2]
-        return concept is not None and most >= max(_NAMING_LEAD * next_most, _NAMING_SHARE * counts.total())
+        return concept is not None and most > max(_NAMING_LEAD * next_most, _NAMING_SHARE * counts.total())
+
+    def is_common(self, word: int) -> bool:
+        """True for a phrase that was heard with many things."""
+        return len(self._tables["hearing"].get(word, ())) > 2 and not self.is_name(word)
 
     def names_of(self, concept: int) -> set[int]:
         words = self._tables["hearing"].items()

@@ -50,6 +50,9 @@ class Thinker:
         seen = self._model.beliefs("sight", showing.sightings[0].states) if showing.sightings else {}
         return _winner(self._model.beliefs("hearing", showing.utterance.states), least), _winner(seen, least)
 
+    def is_question(self, showing: Showing) -> bool:
+        return sum(p for word, p in showing.utterance.states.items() if self._model.is_common(word)) > 0.5
+
     def is_familiar(self, showing: Showing) -> bool:
         """Whether the word and the thing are both known for sure, and as the same concept."""
         heard, seen = self.taken_for(showing, _SURE)

@@ -62,8 +62,9 @@ class Background:
         return now < 0.8 * before
 
     def _differs(self, colours: Colours, reference: Colours) -> Mask:
-        difference = colours - reference
         # Exposure and white balance move the whole frame together.
+        gain = np.median((_rim(colours)[::4, 0] + 1) / (_rim(reference)[::4, 0] + 1))
+        difference = colours - np.float32(gain) * reference
         difference -= np.median(_rim(difference)[::4], axis=0)
         distance = np.einsum("yxc,yxc->yx", difference, difference)
         changed = (distance > self._settings.least_contrast**2).view(np.uint8)

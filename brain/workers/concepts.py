@@ -108,7 +108,11 @@ class ConceptsWorker:
             self._taken.append((utterance.boot, utterance.t_s))
             if utterance.key == "teach":
                 out.append(self._learn(showing))
-            elif utterance.key == "" and self._regrouper and not self._paused:
+            elif (
+                utterance.key == ""
+                and self._regrouper
+                and not (self._paused or self._thinker.is_question(showing))
+            ):
                 confirmed = self._recurrence.lessons(showing, familiar=self._thinker.is_familiar(showing))
                 out += [self._learn(lesson) for lesson in confirmed]
             out.append(Taken(boot=utterance.boot, t_s=utterance.t_s))
