@@ -12,7 +12,7 @@ class OnboardSettings:
     silence_s: float = 0.3
     """The body stops when the hub, the daemon or the body's own sensors have been silent for this long.
     Three missed beats, and it leaves 200 ms of the promised 500 for the stop to reach the wheels."""
-    first_retry_s: float = 0.05
+    first_retry_s: float = 0.01
     last_retry_s: float = 2.0
     """A device that fails is tried again ever more slowly, down to this."""
     stall_s: float = 2.0

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 RobotFile = Annotated[
     Path | None,
     typer.Argument(
-        metavar="[ROBOT.toml]", help="The robot's devices: see deploy/.  [default: this computer's]"
+        metavar="ROBOT.toml", help="The robot's devices: see deploy/.  [default: this computer's]"
     ),
 ]
 Hub = Annotated[
