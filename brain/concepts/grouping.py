@@ -75,26 +75,17 @@ def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Group
     sight_typical = _typical_cosine(sight_cosines, _SIGHT, word_cosines, _WORD, sights.present)
     word_cosines = word_cosines[takes][:, takes]
     models = np.array(
-        [
-            _model(_WORD, word_typical, settings.same_word),
-            _model(_SIGHT, sight_typical, settings.same_sight),
-        ],
+        [_model(_WORD, word_typical, settings.same_word), _model(_SIGHT, sight_typical, settings.same_sight)],
         SenseModel,
     )
     word_of, thing_of = take_of, np.where(sights.present, take_of, NO_THING)
     n_groups = len(takes)
     for _ in range(_ROUNDS):
         heard, seen = _members(word_of[takes], n_groups), _members(thing_of, n_groups)
-        sums = np.array(
-            [_pair_sums(word_cosines, heard), _pair_sums(sight_cosines, seen)],
-            np.float64,
-        )
+        sums = np.array([_pair_sums(word_cosines, heard), _pair_sums(sight_cosines, seen)], np.float64)
         sizes = np.array([heard.sum(axis=0), seen.sum(axis=0)], np.float64)
         kept, merged = np.unique(agglomerate(sums, sizes, models), return_inverse=True)
-        word_of, thing_of = (
-            merged[word_of],
-            np.where(thing_of == NO_THING, NO_THING, merged[thing_of]),
-        )
+        word_of, thing_of = (merged[word_of], np.where(thing_of == NO_THING, NO_THING, merged[thing_of]))
         n_groups = len(kept)
         heard, seen = _members(word_of[takes], n_groups), _members(thing_of, n_groups)
         word_of, thing_of = _reassign(
@@ -108,10 +99,7 @@ def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Group
         )
     lengths = np.diag(sight_products)
     distances = lengths[:, None] + lengths - 2 * sight_products
-    return Groups(
-        word_of,
-        _join_synonyms(_drop_miscellanies(thing_of, distances, settings), distances),
-    )
+    return Groups(word_of, _join_synonyms(_drop_miscellanies(thing_of, distances, settings), distances))
 
 
 def _model(temper: _Temper, typical: float, threshold: float) -> tuple[float, ...]:
@@ -129,11 +117,7 @@ def _cosines(products: Vectors, evidence: Evidence, temper: _Temper) -> Vectors:
 
 
 def _typical_cosine(
-    cosines: Vectors,
-    temper: _Temper,
-    other: Vectors,
-    other_temper: _Temper,
-    both: NDArray[np.bool_],
+    cosines: Vectors, temper: _Temper, other: Vectors, other_temper: _Temper, both: NDArray[np.bool_]
 ) -> float:
     """How alike one class is in this sense, judged on pairs that the other sense finds very alike."""
     episodes, nearest = np.arange(len(other)), (other * both).argmax(axis=1)
@@ -142,10 +126,7 @@ def _typical_cosine(
     )
     # Above the median, since misnamed pairs lie below it.
     seen = float(telling[int(0.65 * len(telling))]) if len(telling) else 0.0
-    return min(
-        max((len(telling) * seen + 6 * temper.inborn_cosine) / (len(telling) + 6), 0.15),
-        0.85,
-    )
+    return min(max((len(telling) * seen + 6 * temper.inborn_cosine) / (len(telling) + 6), 0.15), 0.85)
 
 
 def _members(labels: Labels, n_groups: int) -> Vectors:
@@ -189,9 +170,7 @@ def _reassign(
     sizes = np.bincount(thing_of[thing_of != NO_THING], minlength=n_groups)
     # A word that is no name has no sights to match, and must not lose its utterances for that.
     sight_fit = np.where(
-        sizes > 0,
-        sight_fit,
-        sight_fit.max(axis=1, keepdims=True).clip(-10, 0) - misnaming_cost,
+        sizes > 0, sight_fit, sight_fit.max(axis=1, keepdims=True).clip(-10, 0) - misnaming_cost
     )
     claims = np.where(sizes >= _ESTABLISHED, sight_fit, _NEVER)
     if_misnamed = claims.max(axis=1) - misnaming_cost
