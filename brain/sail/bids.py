@@ -17,6 +17,7 @@ PUNISHMENT_REACH = 1.5
 
 _VOTERS = 3  # of each action, so that one taught often does not drown one taught once
 _SHARPNESS = 4
+_BENEFIT_OF_DOUBT, _UNRIVALLED = 1.4, 0.67
 
 
 class Match(NamedTuple):
@@ -53,6 +54,14 @@ class Bid(NamedTuple):
 NO_BID = Bid(None, 0.0, {})
 
 
+def _unrivalled(matches: Sequence[Match], tolerance: float) -> list[Match]:
+    """The nearest state, if it is only just unfamiliar and far nearer than any other action: an odd voice."""
+    rival = next((each for each in matches if each.action != matches[0].action and each.value > 0), None)
+    if rival is None or matches[0].value <= 0 or matches[0].strangeness > _BENEFIT_OF_DOUBT * tolerance:
+        return []
+    return [matches[0]] if matches[0].square <= _UNRIVALLED * rival.square else []
+
+
 def vote(matches: Sequence[Match], tolerance: float) -> Bid:
     """Eq. 5 with several neighbours, among which punished states count against their action (section 4.2)."""
     voters = [
@@ -61,6 +70,7 @@ def vote(matches: Sequence[Match], tolerance: float) -> Bid:
         if match.value not in (0, RETIRED)
         and match.strangeness <= tolerance * (PUNISHMENT_REACH if match.value < 0 else 1)
     ]
+    voters = voters or _unrivalled(matches, tolerance)
     votes: dict[str, list[float]] = defaultdict(list)
     for match in voters:
         closeness = (voters[0].square + 1e-6) / (match.square + 1e-6)
