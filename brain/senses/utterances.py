@@ -16,6 +16,7 @@ _VOICED_VOWEL_HOPS = 4
 _SHORTEST_VOWEL_HOPS = 6
 _CREAKY_VOWEL_HOPS = 7
 _CREAKY_CLEARANCE_DB = 10.0
+_FADED_DB, _FADED_HOPS = 12.0, 5
 _DEFAULTS = HearingSettings()
 
 
@@ -97,9 +98,7 @@ class UtteranceDetector:
 
     def _spoken_spans(self, hops: NDArray[np.float64]) -> list[tuple[int, int]]:
         settings = self._settings
-        threshold_db = max(
-            hops[:, FLOOR].max() + settings.above_floor_db, self._peak_db - settings.below_peak_db
-        )
+        threshold_db = max(_floor_db(hops) + settings.above_floor_db, self._peak_db - settings.below_peak_db)
         audible = np.flatnonzero(hops[:, LEVEL] > threshold_db)
         masked_db = self._peak_db - settings.masked_db
         if self._offset < self._voice_end + settings.masking_s * AUDIO_RATE_HZ:
@@ -112,6 +111,12 @@ class UtteranceDetector:
         if spans:
             self._voice_db, self._voice_end = self._peak_db, self._offset + spans[-1][1] * HOP
         return spans
+
+
+def _floor_db(hops: NDArray[np.float64]) -> float:
+    """The room's noise does not fade away. What seemed to be the floor and then did was a long "sh"."""
+    fading = (hops[:, LEVEL] > SILENCE_DB) & (hops[:, LEVEL] < hops[:, FLOOR] - _FADED_DB)
+    return float(hops[0, FLOOR] if np.count_nonzero(fading) >= _FADED_HOPS else hops[:, FLOOR].max())
 
 
 def _has_vowel(hops: NDArray[np.float64], threshold_db: float) -> bool:

@@ -1,6 +1,7 @@
 """Hearing's HMMs: one left-to-right model per word, and an ergodic model of all speech to measure them by."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ _FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 10.0
 _PHRASE_S, _CARRIER_COST, _SHORTEST_SHARE, _LONGEST_SHARE = 0.7, 5.0, 0.6, 0.75
 # Two summaries whose cosine exceeds this are one recording, played twice.
 _SAME_TAKE = 0.97
+_RELEARNED_SAMPLES = 500
 
 
 class WordModels:
@@ -39,8 +41,10 @@ class WordModels:
         for sample, word in self._word_of.items():
             self._samples_of[word].add(sample)
         saved = store.get_arrays("sounds")
-        newborn = GaussianHMM(n_components=settings.sound_states, covariance_type="diag", random_state=seed)
-        self._sounds = GaussianHMM.from_arrays(saved) if saved else newborn
+        self._newborn = partial(
+            GaussianHMM, n_components=settings.sound_states, covariance_type="diag", random_state=seed
+        )
+        self._sounds = GaussianHMM.from_arrays(saved) if saved else self._newborn()
         self._compile()
 
     def _new_bank(self) -> Bank:
@@ -155,6 +159,16 @@ class WordModels:
             self._store.delete("frames", sample_id)
         for word in sorted(changed):
             self._estimate(word)
+
+    def relearn_sounds(self) -> None:
+        """The sound HMM holds its latest frames as they came, and they may be of a word that is to go."""
+        self._sounds = self._newborn()
+        self._store.delete("sounds", 0)
+        for sample in sorted(self._word_of)[-_RELEARNED_SAMPLES:]:
+            if kept := self._store.get("frames", sample, tuple[Matrix, Matrix]):
+                self._sounds.partial_fit(kept[0].array).reset_sequence()
+        if self._word_of:
+            self._store.put_arrays("sounds", self._sounds.to_arrays())
 
     def _estimate(self, word: int) -> None:
         examples = self._distinct_takes(sorted(self._samples_of[word]))

@@ -63,6 +63,8 @@ class HearingWorker:
     def _apply(self, revision: Revision) -> None:
         if "hearing" in revision.senses:
             self._words.apply(revision.senses["hearing"])
+        if revision.scrub:
+            self._words.relearn_sounds()
 
     def _hear(self, audio: Audio) -> list[Message]:
         out: list[Message] = []
