@@ -1,12 +1,14 @@
 """Looking after concepts: rename, merge, forget, undo and the quota."""
 
+import cv2
 import numpy as np
 import pytest
 
 from protocols.care import Forget, Keepsakes, Merge, Peek, Rename, Undo
-from protocols.mind import Revision
-from tests.brain.workers.nursery import Brain, only, showing
+from protocols.mind import Lesson, Revision, Utterance
+from tests.brain.workers.nursery import Brain, only, picture, showing, word
 from toddle.room.teacher import NAMES
+from toddle.script import Showing
 
 
 def on_disk(brain):
@@ -62,6 +64,17 @@ def test_forgetting_leaves_no_picture_or_sound_on_the_disk_and_spares_the_rest(b
     assert brain.sees("duck") is None
     assert {toy: brain.hears(toy) for toy in concept} == concept
     assert brain.teach(["duck"], [0])["duck"] > lessons[-1].concept
+
+
+@pytest.mark.parametrize("age", ["newborn", "brain"])
+def test_forgetting_leaves_no_frame_from_which_the_word_could_be_made_again(request, age):
+    brain = request.getfixturevalue(age)
+    (utterance, lesson) = only(Utterance | Lesson, brain.runner.play([showing("duck")]))
+    traces = [frame.astype(type_).tobytes() for frame in utterance.frames.array for type_ in ("f4", "f8")]
+    assert any(trace in on_disk(brain) for trace in traces)
+    brain.edit(Forget(concept=lesson.concept))
+    after = on_disk(brain)
+    assert not any(trace in after for trace in traces)
 
 
 def test_a_brain_that_has_forgotten_everything_learns_again(brain, concept):
@@ -136,6 +149,20 @@ class Ledger:
         self._alive = alive
 
 
+def any_showing(rng, toy, called):
+    """Now and then the name follows another word, or another toy stands beside the one that is meant."""
+    take = rng.integers(10)
+    sound, jpeg = word(called, take), picture(toy, take)
+    if rng.random() < 0.3:
+        sound = np.concatenate((word("banana", rng.integers(10))[:8000], sound))
+    if rng.random() < 0.3:
+        jpegs = [picture(each, take) for each in rng.permutation([toy, rng.choice(NAMES)])]
+        halves = [cv2.imdecode(np.frombuffer(each, np.uint8), cv2.IMREAD_COLOR) for each in jpegs]
+        evenly_lit = np.hstack([half * (180 / half[0].mean(axis=0)) for half in halves])
+        jpeg = cv2.imencode(".jpg", cv2.convertScaleAbs(evenly_lit))[1].tobytes()
+    return Showing(pictures=(jpeg,), sound=sound)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_after_any_lessons_and_edits_the_senses_and_the_concepts_agree_and_no_id_returns(tmp_path, seed):
     rng, ledger, episodes = np.random.default_rng(seed), Ledger(), []
@@ -156,9 +183,7 @@ def test_after_any_lessons_and_edits_the_senses_and_the_concepts_agree_and_no_id
             )
             toy, other = rng.choice(NAMES, 2).tolist()
             if move in ("teach", "misname") or not brain.cards:
-                lessons = brain.show(
-                    showing(toy, rng.integers(10), called=other if move == "misname" else toy)
-                )
+                lessons = brain.show(any_showing(rng, toy, other if move == "misname" else toy))
                 episodes += [lesson.episode for lesson in lessons]
             elif move == "restart":
                 cards = brain.cards
