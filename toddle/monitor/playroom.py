@@ -1,7 +1,7 @@
 """The simulated room in real time, with a teacher whom the page can direct."""
 
 import math
-from functools import partial
+from functools import cache, partial
 from itertools import count
 
 import numpy as np
@@ -32,6 +32,12 @@ _MOTIONS = {"forward": (0.0, 0.25), "backward": (0.0, -0.25), "left": (0.2, 0.0)
 _MOST_LAG_SAMPLES = 4  # Between the two microphones, as the teacher moves about.
 
 
+@cache
+def _untaught_takes() -> dict[str, list[NDArray[np.int16]]]:
+    spoken = [(name, showing.sound) for name, showing in teacher.exam() if not showing.visible]
+    return {word: [sound for name, sound in spoken if name == word] for word in teacher.NAMES}
+
+
 class Playroom:
     """The robot's sensor and its body. A `restless` teacher, left alone, shows one toy after another."""
 
@@ -40,10 +46,7 @@ class Playroom:
     def __init__(self, seed: int = 0, *, restless: bool = True) -> None:
         self._restless = restless
         self._rng = np.random.default_rng(seed)
-        self._words: dict[str, list[NDArray[np.int16]]] = {name: [] for name in teacher.NAMES}
-        for name, showing in teacher.exam(seed):
-            if not showing.visible:
-                self._words[name].append(showing.sound)
+        self._words = _untaught_takes()
         self._now_s = 0.0
         self._wanted: str | None = None
         self._in_hand: str | None = None
