@@ -24,7 +24,7 @@ x-service: &service
 # The file is touched when a process reports over the bus, which a worker does only once its kernels are compiled.
 x-healthcheck: &healthcheck
   test: find /tmp/alive -mmin -0.25 | grep -q .
-  interval: 3s
+  interval: 5s
   start_period: 20m  # A first start may have encoders to download.
 
 x-worker: &worker

@@ -25,13 +25,14 @@ from brain.workers.registry import WORKER_NAMES
 from bus import loop
 from bus.connection import Connection
 from bus.hub import read_hello
-from protocols.base import Message
+from protocols.base import Message, check_pcm
 from protocols.care import Edit, Forget
 from protocols.codec import VERSION, Codec, Envelope, ProtocolError
 from protocols.control import HELLO, REFUSED, Hello, pack
 from protocols.health import Health
+from protocols.mind import Matrix
 from protocols.robot import Cue, Reward, Touch
-from protocols.topics import DEFAULT_ROBOT, DELIMITER, TOPIC_OF, Topic
+from protocols.topics import DEFAULT_ROBOT, DELIMITER, TOPIC_OF, TOPICS, Topic
 from toddle.inprocess import running
 from toddle.live.runner import roster_of
 from toddle.room import teacher
@@ -164,7 +165,9 @@ def fuzz(frames: dict[Topic, bytes], corpus: Path, runs: int) -> None:
     import atheris
 
     codec = Codec(DEFAULT_ROBOT)
-    atheris.instrument_all()
+    own_checks = [topic.message.__post_init__ for topic in TOPICS if hasattr(topic.message, "__post_init__")]
+    for function in {Codec.decode, Codec.encode, Matrix.__post_init__, check_pcm, read_hello, *own_checks}:
+        atheris.instrument_func(function)  # The decoder beneath them is in C, and gives no coverage.
 
     def check(frame: bytes) -> None:
         with suppress(ProtocolError):
