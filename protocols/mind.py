@@ -170,7 +170,7 @@ class Lesson(Stamped, frozen=True, kw_only=True):
 
     learned: bool
     why: str = ""
-    """If not learned, the reason."""
+    """If it was not learned, or made no concept, the reason."""
     concept: Id | None = None
     heard: Id | None = None
     """What the word was taken for before the lesson was learned."""

@@ -42,7 +42,7 @@ class Groups(NamedTuple):
 
 
 class _Temper(NamedTuple):
-    """How far a sense is trusted. Chosen on two voices and half of the toys; see docs/benchmarks.md."""
+    """How far a sense is trusted, as chosen on the tuning data. `SenseModel` explains most fields."""
 
     least_variance: float  # With less, the episodes are taken to be one class, and are not fully centred.
     inborn_cosine: float
@@ -60,8 +60,36 @@ class _Temper(NamedTuple):
 
 
 # Sight's evidence is capped both ways: one name covers unlike things, and like things have different names.
-_WORD = _Temper(0.62, 0.65, 0.60, 10, 15, 0.02, 0.6, 50, 50, 0.0, 1.0, 0.6, 12)
-_SIGHT = _Temper(0.10, 0.60, 0.77, 4, 8, 0.05, 0.7, 3, 5.8, 0.2, 0.95, 0.3, 6)
+_WORD = _Temper(
+    least_variance=0.62,
+    inborn_cosine=0.65,
+    telling_cosine=0.60,
+    prior_pairs=10,
+    dimensions=15,
+    variance=0.02,
+    gain=0.6,
+    most_against=50,
+    most_for=50,
+    caution=0.0,
+    apart=1.0,
+    apart_doubt=0.6,
+    precision=12,
+)
+_SIGHT = _Temper(
+    least_variance=0.25,
+    inborn_cosine=0.60,
+    telling_cosine=0.77,
+    prior_pairs=4,
+    dimensions=8,
+    variance=0.05,
+    gain=0.7,
+    most_against=3,
+    most_for=5.8,
+    caution=0.2,
+    apart=0.95,
+    apart_doubt=0.3,
+    precision=6,
+)
 
 
 def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Groups:

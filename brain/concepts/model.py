@@ -25,8 +25,7 @@ class ConceptModel:
         self._tables: dict[str, dict[int, Counter[int | None]]] = defaultdict(lambda: defaultdict(Counter))
         self.met: Counter[int | None] = Counter()
         self._column_of: dict[int, int] | None = None
-        moves = store.get("moves", 0, list[float])
-        self._chain = StickyChain(0.0, np.array(moves) if moves else None)
+        self._chain = StickyChain(0.0, store.get("moves", 0, list[float]))
 
     @property
     def concepts(self) -> dict[int, int]:
@@ -35,7 +34,7 @@ class ConceptModel:
             ids = sorted(concept for concept in self.met if concept is not None)
             self._column_of = {concept: column for column, concept in enumerate(ids)}
             if ids:
-                self._chain.set_states(ids, ids, np.ones(len(ids)))
+                self._chain.set_states(ids, ids)
         return self._column_of
 
     def count(self, episode: Episode, sign: int) -> None:

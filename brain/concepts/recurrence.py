@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from brain.concepts.episode import Showing
 from brain.concepts.settings import ConceptSettings
+from brain.distances import squared_distances
 
 _OVERHEARD = 300
 _MEMORY_S = 600.0
@@ -57,7 +58,6 @@ class Recurrence:
         views = np.array([each.summary.array[0] for _, each in seen if each.summary])
         visits = np.array([each.t_s if each.since_s is None else each.since_s for _, each in seen])
         this_visit = (visits == visits[-1]) | (owners == owners[-1])
-        lengths = (views * views).sum(axis=1)
-        distances = lengths[:, None] + lengths[this_visit] - 2 * views @ views[this_visit].T
+        distances = squared_distances(views, views[this_visit])
         alike = np.isin(visits, visits[distances.min(axis=1) < self._settings.recurring_sight])
         return np.isin(np.arange(len(self._overheard)), owners[alike])

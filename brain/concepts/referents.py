@@ -12,9 +12,9 @@ from brain.concepts.episode import Episode
 from brain.concepts.situations import Vectors, name_within, thing_meant
 from brain.concepts.summaries import Summaries
 from brain.senses.ears import Ear
+from brain.senses.utterances import PHRASE_S
 from protocols.mind import Matrix, Sample
 
-_PHRASE_S = 0.75  # Anything shorter is taken for one word.
 _ALIKE_SIGHT, _ALIKE_WORD, _UNLIKE = 0.45, 0.4, 0.25
 _MOST_ALIKE, _MOST_UNLIKE = 8, 12
 _LEAST_ALIKE, _LEAST_UNLIKE = 2, 3
@@ -34,7 +34,7 @@ class Referents:
         unsettled = [
             id_
             for id_ in ids
-            if episodes[id_].rivals or (episodes[id_].views and episodes[id_].said_s > _PHRASE_S)
+            if episodes[id_].rivals or (episodes[id_].views and episodes[id_].said_s > PHRASE_S)
         ]
         self._examined = {id_: when for id_, when in self._examined.items() if id_ in episodes}
         unsettled.sort(key=lambda id_: self._examined.get(id_, -id_))
@@ -46,7 +46,7 @@ class Referents:
             episode = episodes[id_]
             if episode.rivals:
                 episode = self._choose_thing(episode, *self._company(ids, words(id_), _ALIKE_WORD))
-            if episode.said_s > _PHRASE_S:
+            if episode.said_s > PHRASE_S:
                 name = self._find_name(id_, *self._company(ids, sights(id_), _ALIKE_SIGHT))
                 if np.abs(np.subtract(name, episode.name)).max() > _MOVED:
                     episode = replace(episode, name=name)

@@ -12,6 +12,7 @@ from brain.concepts.episode import Episode, Showing
 from brain.concepts.grouping import NO_THING, Evidence, group
 from brain.concepts.referents import Referents
 from brain.concepts.settings import ConceptSettings
+from brain.distances import squared_distances
 from protocols.care import Change, Forget, Merge, Rename, Undo
 from protocols.mind import Revision, Sample
 
@@ -167,8 +168,7 @@ class Regrouper:
             joint = np.hstack(
                 [sense.evidence(ids).centred for sense in (self._archive.words, self._archive.sights)]
             )
-            products = joint @ joint.T
-            distances = np.diag(products)[:, None] + np.diag(products) - 2 * products
+            distances = squared_distances(joint, joint)
             np.fill_diagonal(distances, np.inf)
             # The new episode is last. It stays for now, so that it can be undone.
             weights, redundancy = [episodes[id_].weight for id_ in ids[:-1]], distances[:-1].min(axis=1)

@@ -9,12 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from brain.distances import squared_distances
+
 Vectors = NDArray[np.float32]
 
 _CONTEXT_S = 0.14  # A match must hold for about a syllable.
 _NAME_SHARE = 0.4  # Of the strongest contrast: what the rest of the name must reach.
 _LEAST_CONTRAST = 0.12
-_SHORTEST_NAME_S, _SHORTEST_CARRIER_S = 0.16, 0.22
+_SHORTEST_NAME_S, _SHORTEST_CARRIER_S = 0.2, 0.22
 _SWITCH_LEAD = 0.08
 
 
@@ -47,12 +49,13 @@ def name_within(
     sums = np.concatenate(([0.0], np.cumsum(contrast - _NAME_SHARE * contrast.max())))
     end = int((sums - np.minimum.accumulate(sums)).argmax())
     start = int(sums[: end + 1].argmin())
+    spare = max(1, round((_SHORTEST_NAME_S / frame_s - (end - start)) / 2))
+    start, end = start - spare, end + spare
     start, end = (
         0 if start * frame_s < _SHORTEST_CARRIER_S / 2 else start,
         len(frames) if (len(frames) - end) * frame_s < _SHORTEST_CARRIER_S / 2 else end,
     )
-    name_s = (end - start) * frame_s
-    if name_s < _SHORTEST_NAME_S or len(frames) * frame_s - name_s < _SHORTEST_CARRIER_S:
+    if (len(frames) - (end - start)) * frame_s < _SHORTEST_CARRIER_S:
         return None
     return start / len(frames), end / len(frames)
 
@@ -61,7 +64,7 @@ def thing_meant(candidates: Vectors, same_word: Sequence[Vectors], other_words: 
     """Which of the things in view the word is about. The first, unless another is clearly likelier."""
 
     def presence(scenes: Sequence[Vectors]) -> Vectors:
-        distances = [((scene[:, None] - candidates) ** 2).sum(axis=2).min(axis=0) for scene in scenes]
+        distances = [squared_distances(scene, candidates).min(axis=0) for scene in scenes]
         return np.asarray(np.exp(-2 * np.array(distances)).mean(axis=0) if scenes else 0.0, np.float32)
 
     contrast = presence(same_word) - presence(other_words)

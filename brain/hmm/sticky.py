@@ -15,9 +15,9 @@ _LEAST_SHARE = 0.005  # So that no length of stillness makes a change impossible
 
 
 class StickyChain:
-    def __init__(self, stickiness: float, counts: Floats | None = None) -> None:
+    def __init__(self, stickiness: float, counts: list[float] | None = None) -> None:
         self._inborn = _INBORN_STEPS * np.array([stickiness / 2, stickiness / 2, 1 - stickiness])
-        self.counts = np.zeros(3) if counts is None else counts
+        self.counts = np.array(counts or [0.0, 0.0, 0.0])
         """Expected stays, moves within a group and moves anywhere."""
         self._ids: list[int] = []
         self._groups = np.empty(0, np.int64)
@@ -29,11 +29,11 @@ class StickyChain:
         total = self._inborn + self.counts
         return np.asarray((1 - 3 * _LEAST_SHARE) * total / total.sum() + _LEAST_SHARE)
 
-    def set_states(self, ids: list[int], groups: list[int], weights: Floats) -> None:
-        """A move lands on a state in proportion to its weight. States that remain keep their belief."""
+    def set_states(self, ids: list[int], groups: list[int]) -> None:
+        """States that remain keep their belief."""
         self._groups = np.unique(groups, return_inverse=True)[1]
-        self._anywhere = weights / weights.sum()
-        self._within = weights / np.bincount(self._groups, weights)[self._groups]
+        self._anywhere = np.full(len(ids), 1 / len(ids))
+        self._within = 1 / np.bincount(self._groups)[self._groups]
         if self._filtered is not None:
             before = dict(zip(self._ids, self._filtered.tolist(), strict=True))
             kept = np.array([before.get(id_, 0.0) for id_ in ids])

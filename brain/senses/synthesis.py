@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from brain.senses.levels import HOP
 from brain.senses.mfcc import spectra_of
+from brain.senses.utterances import loud_pcm
 from protocols.base import AUDIO_RATE_HZ
 
 _WINDOW = np.hanning(512)
@@ -14,7 +15,6 @@ _FIRST_PITCH_HZ, _LAST_PITCH_HZ = (
     100.0,
 )  # Cepstra keep no pitch. A falling one sounds like a statement.
 _LOW_BINS = 32  # Up to 1 kHz, where a vowel has much of its power and a hiss has little.
-_PEAK = 0.7 * 32767
 
 
 def synthesise(frames: NDArray[np.float32]) -> bytes:
@@ -34,4 +34,4 @@ def synthesise(frames: NDArray[np.float32]) -> bytes:
     sound = np.zeros(length)
     for index, piece in enumerate(pieces):
         sound[index * HOP : index * HOP + len(piece)] += piece
-    return bytes((sound * _PEAK / np.abs(sound).max()).astype("<i2").tobytes())
+    return loud_pcm(sound)

@@ -26,13 +26,12 @@ class TouchModel:
         self._settings, self._store = settings, store
         self._states = store.all("state", _State)
         self._unsaved: set[int] = set()
-        moves = store.get("moves", 0, list[float])
-        self.chain = StickyChain(0.5, np.array(moves) if moves else None)
+        self.chain = StickyChain(0.5, store.get("moves", 0, list[float]))
         self._list_states()
 
     def _list_states(self) -> None:
         ids = [*self._states, _REST, _UNKNOWN]
-        self.chain.set_states(ids, ids, np.ones(len(ids)))
+        self.chain.set_states(ids, ids)
 
     def step(self, values: dict[str, float], *, learn: bool) -> dict[int, float]:
         """The filtered posterior over states. It is empty at rest."""

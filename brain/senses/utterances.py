@@ -9,6 +9,9 @@ from brain.senses.levels import FLOOR, HOP, LEVEL, SILENCE_DB, VOICED, VOICING, 
 from brain.senses.settings import HearingSettings
 from protocols.base import AUDIO_RATE_HZ
 
+PHRASE_S = 0.75
+"""An utterance that is shorter than this is taken for one word."""
+
 _HOPS_PER_S = AUDIO_RATE_HZ // HOP
 _CLEARLY_VOICED = 0.68
 _NUCLEUS_DB = 12.0
@@ -136,3 +139,8 @@ def find_utterances(
     detector = UtteranceDetector(settings)
     clips = detector.feed(samples) + detector.finish()
     return [(clip.start, clip.start + len(clip.samples)) for clip in clips]
+
+
+def loud_pcm(samples: NDArray[np.floating]) -> bytes:
+    """As int16, at the one level at which the robot keeps and says words."""
+    return bytes((samples * (0.7 * 32767 / np.abs(samples).max())).astype("<i2").tobytes())

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from brain.hmm.sticky import StickyChain
 from brain.rows import Rows
 from brain.senses.appearance import is_colourless, with_colour_of, without_colour
+from brain.senses.filing import Filing
 from brain.senses.posterior import likeliest
 from brain.senses.settings import SightSettings
 from brain.store import Store
@@ -35,19 +36,16 @@ class ViewModel:
         self._samples = Rows()
         for sample, features in store.all("view", Matrix).items():
             self._samples.set(sample, features.array[0])
-        self._state_of = store.all("state of", int)
+        self._filing = Filing(store)
         self._thing_of = store.all("thing of", int)
-        self._samples_of: dict[int, set[int]] = defaultdict(set)
         self._states_of: dict[int, set[int]] = defaultdict(set)
-        for sample, state in self._state_of.items():
-            self._samples_of[state].add(sample)
-            self._states_of[self._thing_of[state]].add(state)
+        for state, thing in self._thing_of.items():
+            self._states_of[thing].add(state)
         self._spreads: dict[int, float] = {}
         self._means = Rows()  # Whitened; the last column is the squared length.
         self._nuisance = self._damped = np.empty((0, 0), np.float32)
         self._added_since_fit = 0
-        moves = store.get("moves", 0, list[float])
-        self.chain = StickyChain(settings.inborn_stickiness, np.array(moves) if moves else None)
+        self.chain = StickyChain(settings.inborn_stickiness, store.get("moves", 0, list[float]))
         self._fit_covariance()
         self._estimate(set(self._states_of))
 
@@ -100,21 +98,11 @@ class ViewModel:
         for sample in regrouping.added:
             self._samples.set(sample.id, sample.features.array[0])
             self._store.put("view", sample.id, sample.features)
-        changed = set(regrouping.states.values()) | set(regrouping.owners)
-        for sample_id in (*regrouping.states, *regrouping.dropped):
-            if (state := self._state_of.pop(sample_id, None)) is not None:
-                self._samples_of[state].discard(sample_id)
-                changed.add(state)
-        for sample_id, state in regrouping.states.items():
-            self._state_of[sample_id] = state
-            self._samples_of[state].add(sample_id)
-            self._store.put("state of", sample_id, state)
         for sample_id in regrouping.dropped:
             self._samples.discard(sample_id)
-            self._store.delete("state of", sample_id)
             self._store.delete("view", sample_id)
         things = set()
-        for state in sorted(changed):
+        for state in sorted(self._filing.apply(regrouping) | set(regrouping.owners)):
             things |= self._refile(state, regrouping.owners.get(state))
         self._added_since_fit += len(regrouping.added)
         if self._added_since_fit > _REFIT_GROWTH * len(self._samples):
@@ -129,19 +117,18 @@ class ViewModel:
             self._states_of[thing].discard(state)
             touched.add(thing)
         thing = thing if new_thing is None else new_thing
-        if thing is not None and self._samples_of[state]:
+        if thing is not None and self._filing.samples_of(state):
             self._thing_of[state] = thing
             self._states_of[thing].add(state)
             self._store.put("thing of", state, thing)
             return touched | {thing}
-        del self._samples_of[state]
         self._means.discard(state)
         self._store.delete("thing of", state)
         return touched
 
     def _views(self, thing: int) -> Vector:
         states = sorted(self._states_of[thing])
-        return self._samples.of([sample for state in states for sample in sorted(self._samples_of[state])])
+        return self._samples.of([sample for state in states for sample in self._filing.samples_of(state)])
 
     def _fit_covariance(self) -> None:
         """Find the directions in which one thing's views differ most, and how much to damp each."""
@@ -179,11 +166,11 @@ class ViewModel:
             self._spreads[thing] = (scatter + _INBORN_SPREAD * _INBORN_VIEWS) / (
                 len(views) - 1 + _INBORN_VIEWS
             )
-            sizes = np.array([len(self._samples_of[state]) for state in states])
+            sizes = np.array([len(self._filing.samples_of(state)) for state in states])
             means = np.add.reduceat(views, np.cumsum(sizes) - sizes) / sizes[:, None].astype(np.float32)
             means = self._whiten(means + _TOWARDS_THING * (centre - means))
             for state, row in zip(states, np.column_stack((means, (means * means).sum(axis=1))), strict=True):
                 self._means.set(state, row)
         self._knows_colour = any(not is_colourless(view) for view in self._samples.matrix)
         ids = [*self._means.ids, _EMPTY, _UNKNOWN]
-        self.chain.set_states(ids, [self._thing_of.get(state, state) for state in ids], np.ones(len(ids)))
+        self.chain.set_states(ids, [self._thing_of.get(state, state) for state in ids])

@@ -1,6 +1,5 @@
 """Hearing's HMMs: one left-to-right model per word, and an ergodic model of all speech to measure them by."""
 
-from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -9,10 +8,12 @@ from numpy.typing import NDArray
 from brain.hmm.bank import Bank, Example, Frames, Statistics
 from brain.hmm.gaussian import GaussianHMM
 from brain.senses.ears import BUILTIN_EAR, Ear
+from brain.senses.filing import Filing
 from brain.senses.mfcc import CEPSTRA, FRAME_SIZE, clutter_cost, summarise
 from brain.senses.posterior import likeliest
 from brain.senses.settings import HearingSettings
 from brain.senses.synthesis import synthesise
+from brain.senses.utterances import PHRASE_S
 from brain.store import Store
 from protocols.mind import Matrix, Regrouping
 
@@ -24,7 +25,7 @@ _ONE_VOICE, _MANY_VOICES = 1.1, 1.45
 _FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 10.0
 # A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
 # length at least, and of the phrase at most.
-_PHRASE_S, _CARRIER_COST, _SHORTEST_SHARE, _LONGEST_SHARE = 0.7, 5.0, 0.6, 0.75
+_CARRIER_COST, _SHORTEST_SHARE, _LONGEST_SHARE = 5.0, 0.6, 0.75
 # Two summaries whose cosine exceeds this are one recording, played twice.
 _SAME_TAKE = 0.97
 _RELEARNED_SAMPLES = 500
@@ -36,10 +37,7 @@ class WordModels:
         self._bank = self._new_bank()
         for word, parts in store.all("word", tuple[Matrix, Matrix, Matrix, Matrix]).items():
             self._bank.put(word, Statistics(*(part.array for part in parts)))
-        self._word_of = store.all("word of", int)
-        self._samples_of: dict[int, set[int]] = defaultdict(set)
-        for sample, word in self._word_of.items():
-            self._samples_of[word].add(sample)
+        self._filing = Filing(store)
         saved = store.get_arrays("sounds")
         self._newborn = partial(
             GaussianHMM, n_components=settings.sound_states, covariance_type="diag", random_state=seed
@@ -73,7 +71,7 @@ class WordModels:
         if (
             sum(posterior.values()) > 0.5
             or not self._bank.models
-            or len(frames) * self._ear.frame_s < _PHRASE_S
+            or len(frames) * self._ear.frame_s < PHRASE_S
         ):
             return posterior
         phrase = Example(frames, np.full(len(frames), _CARRIER_COST * self._ear.redundancy, np.float32))
@@ -145,39 +143,28 @@ class WordModels:
             self._sounds.reset_sequence()
         if regrouping.added:
             self._store.put_arrays("sounds", self._sounds.to_arrays())
-        changed = set(regrouping.states.values())
-        for sample_id in (*regrouping.states, *regrouping.dropped):
-            if (word := self._word_of.pop(sample_id, None)) is not None:
-                self._samples_of[word].discard(sample_id)
-                changed.add(word)
-        for sample_id, word in regrouping.states.items():
-            self._word_of[sample_id] = word
-            self._samples_of[word].add(sample_id)
-            self._store.put("word of", sample_id, word)
         for sample_id in regrouping.dropped:
-            self._store.delete("word of", sample_id)
             self._store.delete("frames", sample_id)
-        for word in sorted(changed):
+        for word in sorted(self._filing.apply(regrouping)):
             self._estimate(word)
 
     def relearn_sounds(self) -> None:
         """The sound HMM holds its latest frames as they came, and they may be of a word that is to go."""
         self._sounds = self._newborn()
         self._store.delete("sounds", 0)
-        for sample in sorted(self._word_of)[-_RELEARNED_SAMPLES:]:
+        for sample in sorted(self._filing.state_of)[-_RELEARNED_SAMPLES:]:
             if kept := self._store.get("frames", sample, tuple[Matrix, Matrix]):
                 self._sounds.partial_fit(kept[0].array).reset_sequence()
-        if self._word_of:
+        if self._filing.state_of:
             self._store.put_arrays("sounds", self._sounds.to_arrays())
 
     def _estimate(self, word: int) -> None:
-        examples = self._distinct_takes(sorted(self._samples_of[word]))
+        examples = self._distinct_takes(self._filing.samples_of(word))
         if examples:
             statistics = self._bank.estimate(examples)
             self._bank.put(word, statistics)
             self._store.put("word", word, [Matrix.of(part) for part in statistics])
         else:
-            del self._samples_of[word]
             self._bank.put(word, None)
             self._store.delete("word", word)
 

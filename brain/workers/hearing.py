@@ -8,7 +8,7 @@ import numpy as np
 from brain.folder import BrainFolder
 from brain.senses.direction import Locator
 from brain.senses.ears import ear_of
-from brain.senses.utterances import Clip, UtteranceDetector
+from brain.senses.utterances import Clip, UtteranceDetector, loud_pcm
 from brain.senses.voice import could_be_speech
 from brain.senses.words import WordModels
 from brain.workers.follower import Follower
@@ -21,7 +21,6 @@ _MOST_UNTAKEN = 64
 _RESEND_S = 2.0
 # A block that starts further than this from the end of the last has lost sound before it.
 _GAP_S = 0.03
-_CLIP_PEAK = 0.7 * 32767
 
 
 class HearingWorker:
@@ -118,7 +117,7 @@ class HearingWorker:
                 states=self._words.recognise(frames, clip.samples),
                 summary=Matrix.of(self._ear.summarise(frames)),
                 frames=Matrix.of(frames),
-                pcm=(clip.samples * (_CLIP_PEAK / np.abs(clip.samples).max())).astype("<i2").tobytes(),
+                pcm=loud_pcm(clip.samples),
                 voiced_s=clip.voiced_s if key or could_be_speech(clip.samples) else 0.0,
                 direction_deg=self._locator.direction_deg(clip.start, clip.start + len(clip.samples)),
             )

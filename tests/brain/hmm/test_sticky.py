@@ -4,22 +4,20 @@ import pytest
 from brain.hmm.sticky import StickyChain
 
 
-def chain_of(groups, weights=None, stickiness=0.8):
+def chain_of(groups, stickiness=0.8):
     chain = StickyChain(stickiness)
-    chain.set_states(list(range(len(groups))), groups, np.ones(len(groups)) if weights is None else weights)
+    chain.set_states(list(range(len(groups))), groups)
     return chain
 
 
 @pytest.mark.parametrize("spoiled", [0.0, 0.1])
 def test_filtering_and_learning_match_a_dense_transition_matrix(spoiled):
     rng = np.random.default_rng(0)
-    groups, weights = np.array([9, -1, 9, 4, 4, 9]), rng.uniform(0.2, 2, 6)
-    chain, kin = chain_of(groups.tolist(), weights), (groups[:, None] == groups) * weights
-    kinds = np.array(
-        [np.eye(6), kin / kin.sum(axis=1, keepdims=True), np.tile(weights / weights.sum(), (6, 1))]
-    )
+    groups = np.array([9, -1, 9, 4, 4, 9])
+    chain, kin = chain_of(groups.tolist()), groups[:, None] == groups
+    kinds = np.array([np.eye(6), kin / kin.sum(axis=1, keepdims=True), np.full((6, 6), 1 / 6)])
     first = rng.random(6)
-    belief, counts = weights * first / (weights @ first), np.zeros(3)
+    belief, counts = first / first.sum(), np.zeros(3)
     np.testing.assert_allclose(chain.step(first, learn=True), belief)
     for likelihoods in rng.random((20, 6)) ** 4:
         transitions = chain.shares[:, None, None] * kinds
@@ -43,8 +41,8 @@ def test_it_learns_how_often_states_change_but_only_when_told_to():
 
 
 def test_no_length_of_stillness_makes_a_change_impossible():
-    chain = StickyChain(0.9, counts=np.array([1e12, 0, 0]))
-    chain.set_states([0, 1], [0, 1], np.ones(2))
+    chain = StickyChain(0.9, counts=[1e12, 0, 0])
+    chain.set_states([0, 1], [0, 1])
     chain.step(np.array([1.0, 0.0]), learn=False)
     assert chain.step(np.array([1e-4, 1.0]), learn=False)[1] > 0.9
 
@@ -52,9 +50,9 @@ def test_no_length_of_stillness_makes_a_change_impossible():
 def test_belief_follows_its_state_as_others_come_and_go_until_a_reset():
     chain = chain_of([0, 1, 2])
     chain.step(np.array([0.0, 0.0, 1.0]), learn=False)
-    chain.set_states([2, 7], [0, 1], np.ones(2))
+    chain.set_states([2, 7], [0, 1])
     assert chain.predicted()[0] > 0.8
-    chain.set_states([7, 8], [0, 1], np.ones(2))
+    chain.set_states([7, 8], [0, 1])
     np.testing.assert_allclose(chain.predicted(), 0.5)
     chain.step(np.array([0.0, 1.0]), learn=False)
     chain.reset()
