@@ -20,6 +20,7 @@ Vectors = NDArray[np.float32]
 NO_THING = -1
 _ROUNDS = 3
 _ESTABLISHED = 3  # Episodes that a thing needs before it may claim sights that were named otherwise.
+_STRAYS = 3
 _NAMING_SHARE = 0.4  # A word that keeps fewer of its sights than this is no name.
 _ENOUGH_TO_JUDGE = 6
 _COPY = 0.95
@@ -127,6 +128,7 @@ def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Group
         )
     lengths = np.diag(sight_products)
     distances = lengths[:, None] + lengths - 2 * sight_products
+    thing_of = _adopt_strays(thing_of, distances, word_cosines[take_of][:, take_of])
     return Groups(word_of, _join_synonyms(_drop_miscellanies(thing_of, distances, settings), distances))
 
 
@@ -225,6 +227,22 @@ def _things(thing_of: Labels, least_episodes: int) -> dict[int, Labels]:
     return {
         thing: np.flatnonzero(thing_of == thing) for thing in np.flatnonzero(sizes >= least_episodes).tolist()
     }
+
+
+def _adopt_strays(thing_of: Labels, distances: Vectors, word_cosines: Vectors) -> Labels:
+    """A few badly spoken takes are no new thing, if both senses find the same known thing likest."""
+    known = list(_things(thing_of, _STRAYS + 2).values())
+    for strays in _things(thing_of, 1).values() if len(known) > 1 else ():
+        if len(strays) <= _STRAYS:
+            likeness = [word_cosines[strays][:, episodes].mean() for episodes in known]
+            home = known[int(np.argmax(likeness))]
+            others = np.flatnonzero((thing_of != thing_of[strays[0]]) & (thing_of != NO_THING))
+            nearest = others[distances[strays][:, others].argmin(axis=1)]
+            # No further from its views than they lie from each other.
+            reach = np.sort(distances[home][:, home], axis=1)[:, 1].max()
+            if np.isin(nearest, home).all() and distances[strays, nearest].mean() <= reach:
+                thing_of[strays] = thing_of[home[0]]
+    return thing_of
 
 
 def _drop_miscellanies(thing_of: Labels, distances: Vectors, settings: ConceptSettings) -> Labels:

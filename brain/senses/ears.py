@@ -64,4 +64,4 @@ def _pretrained_ear(encoder_path: Path, centre: Features) -> Ear:
     variances = np.concatenate(
         (mfcc.VARIANCES_WITHIN_SOUND, np.full(len(centre), _ENCODED_VARIANCE, np.float32))
     )
-    return Ear(frames, summarise, variances, 0.02, len(variances) / mfcc.FRAME_SIZE, -0.7)
+    return Ear(frames, summarise, variances, 0.02, len(variances) / mfcc.FRAME_SIZE, -1.9)

@@ -25,14 +25,16 @@ _TOWARDS_THING = 0.5  # How far each view's mean is drawn to its thing's, which 
 _INBORN_SPREAD, _INBORN_VIEWS = 0.7, 2  # The mean squared distance between two views of one thing.
 # Views that spread further than one thing's do are of a kind, whose next member may lie further out.
 _ONE_THING_SPREAD, _KIND_REACH = 0.52, 1.2
+_BUILTIN_REACH = 1.25  # Histograms jump further than an encoder when a thing turns to a new side.
 _NEAREST = 0.005  # JPEG alone moves a view about this far.
 
 
 class ViewModel:
     """The states share one covariance, learned from how each thing's views differ among themselves."""
 
-    def __init__(self, settings: SightSettings, store: Store) -> None:
+    def __init__(self, settings: SightSettings, store: Store, *, pretrained: bool = False) -> None:
         self._settings, self._store = settings, store
+        self._reach = settings.unknown_spread * (1.0 if pretrained else _BUILTIN_REACH)
         self._samples = Rows()
         for sample, features in store.all("view", Matrix).items():
             self._samples.set(sample, features.array[0])
@@ -65,7 +67,7 @@ class ViewModel:
         thing = self._thing_of[self._means.ids[best]]
         nearest = float(((self._views(thing) - features) ** 2).sum(axis=1).min())
         spread = self._spreads[thing]
-        reach = self._settings.unknown_spread * spread + _KIND_REACH * max(0.0, spread - _ONE_THING_SPREAD)
+        reach = self._reach * spread + _KIND_REACH * max(0.0, spread - _ONE_THING_SPREAD)
         strangeness = nearest / reach
         odds[_UNKNOWN] = odds.sum() * min(strangeness, 10.0) ** self._settings.sharpness
         return np.asarray(odds / odds.max())

@@ -21,6 +21,7 @@ from protocols.mind import Matrix, Regrouping
 _SPEECH_SPREAD = 3.0
 # Extra margin, in nats per frame, for a word that was heard only once, and for a brain taught by many voices.
 _ONE_EXAMPLE_MARGIN, _MANY_VOICES_MARGIN = 6.0, 6.0
+_CHANCE_MARGIN_S = 0.6  # Over a short word, a few odd frames weigh more.
 _ONE_VOICE, _MANY_VOICES = 1.1, 1.45
 _FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 10.0
 # A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
@@ -93,7 +94,9 @@ class WordModels:
             list(self._bank.models),
             self._bank.log_likelihoods(self._example(frames)) / evidence,
         )
-        unknown = self._background(frames) / evidence - self._margin(per_frame)
+        unknown = self._background(frames) / evidence - self._margin(
+            per_frame, len(frames) * self._ear.frame_s
+        )
         per_frame = np.append(per_frame, unknown)
         odds = np.exp(self._settings.sharpness * (per_frame - per_frame.max()))
         return likeliest(words, odds[:-1] / odds.sum())
@@ -105,11 +108,12 @@ class WordModels:
         inborn = -0.5 * float((frames.var(axis=0) / variances + np.log(2 * np.pi * variances)).sum())
         return max(inborn * len(frames), float(self._sounds.score(frames)))
 
-    def _margin(self, per_frame: NDArray[np.float64]) -> float:
+    def _margin(self, per_frame: NDArray[np.float64], length_s: float) -> float:
         """How far the best word may trail the background and still be taken for heard."""
         best = int(per_frame.argmax())
         examples = float(list(self._bank.models.values())[best].visits.max())
         margin = self._settings.leniency + self._ear.margin + _ONE_EXAMPLE_MARGIN / examples**2
+        margin += _CHANCE_MARGIN_S / length_s
         # Cepstra vary with the voice, so their variance shows whether a stranger is to be expected.
         variety = float(self._bank.variety[:FRAME_SIZE].mean())
         margin += float(np.interp(variety, (_ONE_VOICE, _MANY_VOICES), (0, _MANY_VOICES_MARGIN)))

@@ -48,7 +48,7 @@ class SightWorker:
         self._settings = folder.settings.sight
         self._store = folder.store("sight", writable=learning)
         self._eye = eye_of(folder)
-        self._views = ViewModel(self._settings, self._store)
+        self._views = ViewModel(self._settings, self._store, pretrained=bool(folder.encoder("sight")))
         self._follower = Follower("sight", self._store, self._apply)
         self._attention = Attention(self._settings)
         self._look: _Look | None = None
