@@ -114,6 +114,8 @@ class Conduct:
             before = self._heard[-1]
             near = utterance.t_s - before.end_s <= self._settings.context_s
             if near and not before.closed and self._present.unbroken(before.end_s, utterance.end_s):
+                # A move at the first word is not the last action, or level 0 would have context.
+                percepts = [replace(percepts[0], last_action=before.percepts[0].last_action)]
                 percepts += before.percepts[: self._settings.levels - 1]
                 before.withheld = []
             actions += self._release(before, utterance.t_s)

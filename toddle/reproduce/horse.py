@@ -117,7 +117,7 @@ def run(options: Options) -> Report:
             rides = [each for birth in births for each in birth]
             label = f"{len(vowels)} vowels, {teachers} teachers"
             notes.append(
-                f"{label}, tried by everyone else ({len(births)} births): "
+                f"{label}, tried {len(rides):,} times by everyone else: "
                 f"{np.mean([each.obeyed for each in rides]):.1%} obeyed; "
                 f"with the rein slack, {np.mean([each.strayed for each in rides]):.1%}."
             )
