@@ -1,12 +1,11 @@
 """Teaches and asks through the real command line."""
 
 import json
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.command_line import ask, toddle
 from toddle.scenes import Scene
 
 
@@ -20,9 +19,8 @@ def examine(
             _write(root / "lessons" / str(number), scene, f"action = {json.dumps(scene.notes.action)}\n")
         asked = [_write(root / "asked" / str(number), scene, "") for number, scene in enumerate(questions)]
         changes = ["--senses=builtin", *(f"--set={setting}" for setting in settings)]
-        _toddle("teach", root / "lessons", "--brain", root / "brain", "--seed", seed, *changes)
-        lines = _toddle("ask", *asked, "--brain", root / "brain", "--json").splitlines()
-        return [json.loads(line)["action"] for line in lines]
+        toddle("teach", root / "lessons", "--brain", root / "brain", "--seed", seed, *changes)
+        return [answer["action"] for answer in ask(asked, root / "brain")]
 
 
 def _write(folder: Path, scene: Scene, notes: str) -> Path:
@@ -32,12 +30,3 @@ def _write(folder: Path, scene: Scene, notes: str) -> Path:
     touches = "".join(f"{name} = {value}\n" for name, value in scene.notes.touch.items())
     (folder / "scene.toml").write_text(f"{notes}[touch]\n{touches}")
     return folder
-
-
-def _toddle(*arguments: object) -> str:
-    done = subprocess.run(
-        [sys.executable, "-m", "toddle", *map(str, arguments)], capture_output=True, text=True
-    )
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    return done.stdout

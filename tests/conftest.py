@@ -13,6 +13,12 @@ def data():
     return folder
 
 
-@pytest.fixture(autouse=True)
-def _own_keys(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("TODDLE_KEYS", str(tmp_path_factory.getbasetemp() / "keys"))
+@pytest.fixture(autouse=True, scope="session")
+def _apart_from_the_user(tmp_path_factory):
+    """No test sees the user's keys or encoders, or downloads any, unless it was opted into."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TODDLE_KEYS", str(tmp_path_factory.getbasetemp() / "keys"))
+        if not os.environ.get("TODDLE_TEST_TRANSFORMERS"):
+            patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+            patch.setenv("HF_HUB_OFFLINE", "1")
+        yield

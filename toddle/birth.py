@@ -11,7 +11,6 @@ from protocols.base import Sense
 from protocols.errors import ToddleError
 from toddle.weights import prepare_encoders
 
-DEFAULT_SENSES = "builtin"
 _SENSES: tuple[Sense, ...] = ("hearing", "sight")
 
 
@@ -50,7 +49,7 @@ def _with_encoders(folder: BrainFolder) -> BrainFolder:
 
 def _grow_senses(path: Path, kind: str | None, settings: Settings) -> Senses:
     own = {sense: Path(file).expanduser() for sense in _SENSES if (file := getattr(settings.encoders, sense))}
-    if (kind or ("pretrained" if own else DEFAULT_SENSES)) == "builtin":
+    if kind == "builtin":
         if own:
             raise ToddleError("an encoder of your own needs --senses pretrained")
         return Senses()

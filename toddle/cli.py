@@ -6,7 +6,6 @@ Every command module is imported to print the help, so each imports what is heav
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -41,7 +40,7 @@ def _toddle() -> None:
     """A robot brain that you teach as you teach a child. Start with `toddle demo`."""
 
 
-for _name in (name for name in COMMANDS if find_spec(f"toddle.commands.{name}")):
+for _name in COMMANDS:
     _command = getattr(import_module(f"toddle.commands.{_name}"), _name)
     if isinstance(_command, typer.Typer):
         app.add_typer(_command, name=_name)

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from brain.senses.ears import ENCODED_STEPS
 from brain.senses.levels import HOP
-from brain.senses.mfcc import mel_filters, power_spectra
-from protocols.base import AUDIO_RATE_HZ
+from brain.senses.mfcc import FRAME_SIZE, mel_filters, power_spectra
+from brain.senses.voice import pitch_hz
+from protocols.mind import Utterance
 
 Features = NDArray[np.float32]
 
@@ -25,29 +26,15 @@ _MEAN_REMOVED = 0.2  # The mean spectrum is partly the microphone, but it is all
 _PACE = 0.3  # Time runs with this power of the energy, so that a word's quiet edges hardly shift the rest.
 # From men to children, formants rise roughly as the cube root of the pitch.
 _REFERENCE_PITCH_HZ, _PITCH_TO_TRACT = 160.0, 0.31
-_PITCH_WINDOW = np.hanning(640).astype(np.float32)
-_PERIODS = slice(36, 230)  # 440 down to 70 Hz
 _PRE_EMPHASIS = np.abs(1 - 0.97 * np.exp(-1j * np.linspace(0, np.pi, 257))) ** 2
 _ORDERS = np.arange(_CEPSTRA)
 _COSINES = np.cos(np.pi * (np.arange(_BANDS)[:, None] + 0.5) * _ORDERS / _BANDS) * np.where(
     _ORDERS, _ORDERS**0.25, 0.3
 )
+_CEPSTRAL_WEIGHT, _ENCODED_WEIGHT = 0.45, 0.7
 
 _SCENE_SIDE, _SCENE_CELLS, _SCENE_SCALE = 48, 4, 4.0
 _CODE_SIZE = 16
-
-
-def pitch_hz(samples: NDArray[np.float32]) -> float:
-    """The median pitch, in which loud and clearly periodic moments count most."""
-    padded = np.pad(samples, len(_PITCH_WINDOW) // 2)
-    frames = sliding_window_view(padded, len(_PITCH_WINDOW))[:: 2 * HOP] * _PITCH_WINDOW
-    magnitudes = np.abs(np.fft.rfft(frames, 1024))[:, :100]  # Harmonics are clearest under 1.5 kHz.
-    magnitudes[:, :4] = 0
-    # Magnitudes rather than powers, or one strong formant would pass for the pitch.
-    correlations = np.fft.irfft(magnitudes, 1024)
-    periods = correlations[:, _PERIODS].argmax(axis=1) + _PERIODS.start
-    weights = correlations[:, _PERIODS].max(axis=1) ** 2 / (correlations[:, 0] + 1e-12) + 1e-12
-    return AUDIO_RATE_HZ / float(np.quantile(periods, 0.5, weights=weights, method="inverted_cdf"))
 
 
 @cache
@@ -68,6 +55,17 @@ def hear(pcm: bytes) -> Features:
     steps = weights @ cepstra / weights.sum(axis=1, keepdims=True)
     steps -= np.where(_ORDERS, _MEAN_REMOVED, 1) * steps.mean(axis=0)
     return np.asarray(steps / (np.linalg.norm(steps) + 1e-6), np.float32)
+
+
+def listen(utterance: Utterance) -> Features:
+    """With pretrained senses, the encoder's part of the summary counts for more than the cepstra."""
+    cepstra = hear(utterance.pcm)
+    encoded = ENCODED_STEPS * (utterance.frames.columns - FRAME_SIZE)
+    if encoded <= 0:
+        return cepstra
+    summary = utterance.summary.array[0, -encoded:]
+    rows = np.pad(summary, (0, -encoded % _STEPS)).reshape(_STEPS, -1) / (np.linalg.norm(summary) + 1e-9)
+    return np.hstack((_CEPSTRAL_WEIGHT * cepstra, _ENCODED_WEIGHT * rows), dtype=np.float32)
 
 
 def glance(jpeg: bytes) -> Features | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from brain.sail.front_ends import Features, blend, feel, glance, hear
+from brain.sail.front_ends import Features, blend, feel, glance, listen
 from brain.sail.states import Moment
 from protocols.base import Key, Stamped
 from protocols.mind import Sighting, Thought, Utterance
@@ -33,7 +33,7 @@ class Percept:
     def moment(self) -> Moment:
         moment: dict[str, Features] = {"touch": feel(self.touch.values if self.touch else {})}
         if self.utterance:
-            moment["word"] = hear(self.utterance.pcm)
+            moment["word"] = listen(self.utterance)
         if self.sighting and self.sighting.summary:
             moment["thing"] = self.sighting.summary.array[0]
             moment["concept"] = blend(self.thought.beliefs if self.thought else {})

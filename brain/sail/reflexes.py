@@ -1,8 +1,10 @@
-"""What the robot does without being taught."""
+"""The inborn reflex that names what is in view."""
+
+from msgspec.structs import replace
 
 from brain.store import Store
-from protocols.mind import Listening, Revision, Thought
-from protocols.robot import Action
+from protocols.mind import Listening, Pronounce, Pronunciation, Revision, Thought
+from protocols.robot import VOICE, Action
 
 _STEADY_S = 1.0
 # A thing that is out of sight for less than this has only flickered, and is not named again.
@@ -14,8 +16,8 @@ _DEAF_S = 2.0
 class NamingReflex:
     """Says a known thing's name once per appearance, and again when asked. Never speaks over the teacher."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, *, generated: bool = False) -> None:
+        self._store, self._generated = store, generated
         self.reset()
 
     def reset(self) -> None:
@@ -25,6 +27,7 @@ class NamingReflex:
         self._named: dict[int, float] = {}  # When each thing that has been named was last seen.
         self._listening: Listening | None = None
         self._asked: Thought | None = None
+        self._unspoken: Action | None = None
 
     def apply(self, revision: Revision) -> None:
         for concept, pcm in revision.voices.items():
@@ -32,11 +35,19 @@ class NamingReflex:
                 self._store.put("voice", concept, pcm)
             else:
                 self._store.delete("voice", concept)
+                self._store.delete("name", concept)
+        for concept, word in revision.names.items():
+            self._store.put("name", concept, word)
+
+    def speak(self, pronunciation: Pronunciation) -> Action | None:
+        """The action that was waiting for hearing to generate its word."""
+        action, self._unspoken = self._unspoken, None
+        return action and replace(action, pcm=pronunciation.pcm or action.pcm)
 
     def listen(self, listening: Listening) -> None:
         self._listening = listening
 
-    def bid(self, thought: Thought) -> Action | None:
+    def bid(self, thought: Thought) -> Action | Pronounce | None:
         if thought.cause == "heard":
             asks = thought.prompt or (thought.key == "ask" and thought.concept is None)
             self._asked = thought if asks and thought.key != "teach" else None
@@ -75,17 +86,21 @@ class NamingReflex:
             return _STEADY_S
         return self._listening.t_s - self._listening.quiet_since_s
 
-    def _say(self, thought: Thought, cause: str) -> Action | None:
+    def _say(self, thought: Thought, cause: str) -> Action | Pronounce | None:
         concept = self._in_view
         if concept is None or not (pcm := self._store.get("voice", concept, bytes)):
             return None
         self._named[concept] = self._now_s(thought)
-        return Action(
+        action = Action(
             boot=thought.boot,
             t_s=thought.t_s,
-            effector="voice",
+            effector=VOICE,
             name=f"concept {concept}",
             cause=cause,
             expires_s=self._now_s(thought) + _EXPIRY_S,
             pcm=pcm,
         )
+        if self._generated and (word := self._store.get("name", concept, int)):
+            self._unspoken = action
+            return Pronounce(word=word)
+        return action

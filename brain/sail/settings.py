@@ -1,6 +1,6 @@
 """The associator's tunable numbers."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -9,9 +9,11 @@ Window = Annotated[float, Meta(ge=0, le=30)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 
 
-class SailSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class SailSettings(msgspec.Struct, frozen=True):
     reward_mode: bool = False
     """Try untaught actions. Off, the robot only ever does what it was taught."""
+    voice: Literal["remembered", "generated"] = "remembered"
+    """A recording sounds like the teacher. What the word's HMM generates sounds like a robot."""
     impose_window_s: Window = 3.0
     """An imposed action belongs to an utterance that ended at most this long before."""
     reward_window_s: Window = 3.0

@@ -6,29 +6,31 @@ from brain.folder import BrainFolder
 from brain.sail.conduct import Conduct
 from brain.sail.journal import Journal
 from brain.sail.learner import compile_kernels
+from brain.sail.orienting import OrientingReflexes
 from brain.sail.reflexes import NamingReflex
 from brain.workers.boots import Boots
 from brain.workers.follower import Follower
 from protocols.base import Message, Stamped
 from protocols.care import Peek
-from protocols.mind import Listening, Revision, Sighting, Thought, Utterance
-from protocols.robot import Audio, Cue, Frame, Status, Touch
+from protocols.mind import Listening, Pronunciation, Revision, Sighting, Thought, Utterance
+from protocols.robot import Audio, Cue, Frame, Impose, Status, Touch
 from protocols.runner import SenseLost, Tick
 
 
 class AssociatorWorker:
-    """Taught actions come first. The inborn reflex has whatever they leave unanswered."""
+    """Taught actions come first. The inborn reflexes have whatever they leave unanswered."""
 
     takes: ClassVar[tuple[type[Message], ...]] = (
         *(Utterance, Listening, Sighting, Frame, Thought, Touch, Cue, Status),
         Audio,  # Only for its key: lessons from files have no robot to report presses.
-        *(Peek, Revision, Tick, SenseLost),
+        *(Peek, Pronunciation, Revision, Tick, SenseLost),
     )
 
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._folder, self._learning = folder, learning
         self._store = folder.store("associator", writable=learning)
-        self._naming = NamingReflex(self._store)
+        self._naming = NamingReflex(self._store, generated=folder.settings.sail.voice == "generated")
+        self._orienting = OrientingReflexes()
         self._follower = Follower("associator", self._store, self._naming.apply)
         self._journal = Journal(self._store, folder.settings.sail)
         self._conduct: Conduct | None = None
@@ -43,13 +45,18 @@ class AssociatorWorker:
                 return self._follower.handle(message)
             case Revision():
                 return self._follower.handle(message)
+            case Pronunciation() if action := self._naming.speak(message):
+                return [action]
             case Peek(concept=None):
                 return [self._journal.learner.summary()]
             case SenseLost(sense="hearing") if self._conduct:
                 return self._conduct.lose_hearing()
             case Stamped() if self._folder.senses.could_make(message) and self._boots.admit(message.boot):
                 conduct = self._conduct_for(message.boot)
-                return conduct.handle(message) + self._reflexes(message, conduct)
+                taught = conduct.handle(message)
+                if taught or (isinstance(message, Cue) and isinstance(message.signal, Impose)):
+                    self._orienting.give_up()
+                return taught + self._reflexes(message, conduct)
         return []
 
     def close(self) -> None:
@@ -68,13 +75,15 @@ class AssociatorWorker:
             settings, seed = self._folder.settings.sail, self._folder.seed
             self._conduct = Conduct(boot, self._journal, settings, seed, learning=self._learning)
             self._naming.reset()
+            self._orienting = OrientingReflexes()
         return self._conduct
 
     def _reflexes(self, message: Stamped, conduct: Conduct) -> list[Message]:
+        self._orienting.note(message)
         if isinstance(message, Listening):
             self._naming.listen(message)
-        elif isinstance(message, Thought) and message.cause != "sensed":
-            outbid = message.cause == "heard" and conduct.has_answer(message.t_s)
-            if not outbid and (action := self._naming.bid(message)):
-                return [action]
-        return []
+        if not isinstance(message, Thought) or message.cause == "sensed":
+            return []
+        if message.cause == "heard" and conduct.has_answer(message.t_s):
+            return []
+        return [bid for reflex in (self._naming, self._orienting) if (bid := reflex.bid(message))]

@@ -11,7 +11,11 @@ Brain = Annotated[
 ]
 Senses = Annotated[
     str | None,
-    typer.Option("--senses", metavar="NAME", help="The senses of a newborn brain.  [default: builtin]"),
+    typer.Option(
+        "--senses",
+        metavar="NAME",
+        help="For a newborn brain: pretrained (the default, but for the demo), or builtin.",
+    ),
 ]
 Seed = Annotated[
     int | None,

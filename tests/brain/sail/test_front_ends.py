@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from brain.sail.front_ends import feel, glance, hear, pitch_hz
+from brain.sail.front_ends import feel, glance, hear
+from brain.senses.voice import pitch_hz
 
 EE, AH = (300, 2300, 3000), (750, 1200, 2600)
 

@@ -15,6 +15,7 @@ from tests.toddle.media_files import pixels, silence, spaced, word, write_sound,
 from toddle.room.teacher import NAMES, write_lessons
 
 TODDLE = [sys.executable, "-m", "toddle"]
+BUILTIN = "--senses=builtin"
 
 
 def toddle(*arguments, status=0):
@@ -50,7 +51,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def taught(home):
-    return toddle("teach", home / "lessons", "--brain", home / "brain", "--log", home / "log.jsonl")
+    return toddle("teach", home / "lessons", "--brain", home / "brain", "--log", home / "log.jsonl", BUILTIN)
 
 
 @pytest.fixture
@@ -145,7 +146,7 @@ def test_ctrl_c_keeps_what_was_learned(home, tmp_path):
     for copy in range(10):
         (tmp_path / "lessons" / str(copy)).symlink_to(home / "exam")
     log = tmp_path / "log.jsonl"
-    command = [*TODDLE, "teach", tmp_path / "lessons", "--brain", tmp_path / "brain", "--log", log]
+    command = [*TODDLE, "teach", tmp_path / "lessons", "--brain", tmp_path / "brain", "--log", log, BUILTIN]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as teacher:
         while teacher.poll() is None and not (log.exists() and log.read_text().count("\n") > 2):
             time.sleep(0.01)
@@ -155,3 +156,10 @@ def test_ctrl_c_keeps_what_was_learned(home, tmp_path):
     assert len(rows(log)) < 180
     first = rows(log)[0]
     assert ask(tmp_path / "brain", tmp_path / "lessons" / first["scene"])[0]["concept"] is not None
+
+
+def test_offline_with_no_encoders_cached_the_error_names_the_builtin_senses(home, tmp_path):
+    assert (
+        "--senses builtin" in toddle("teach", home / "exam", "--brain", tmp_path / "brain", status=1).stderr
+    )
+    assert not (tmp_path / "brain").exists()
