@@ -46,7 +46,11 @@ def main() -> int:
         sys.exit(f"Toddle needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     testing = sys.argv[1:2] == ["test"]
     install(".[test]" if testing else ".")
-    arguments = ["pytest", "--numprocesses=2", *sys.argv[2:]] if testing else ["toddle", *sys.argv[1:]]
+    arguments = (
+        ["pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[2:]]
+        if testing
+        else ["toddle", *sys.argv[1:]]
+    )
     with subprocess.Popen([str(PYTHON), "-m", *arguments], cwd=ROOT if testing else None) as command:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the command too, which tidies up.
         signal.signal(signal.SIGTERM, lambda *_: command.terminate())
