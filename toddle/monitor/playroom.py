@@ -2,7 +2,7 @@
 
 import math
 from functools import cache, partial
-from itertools import count
+from itertools import count, cycle
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,7 @@ class Playroom:
     def __init__(self, seed: int = 0, *, restless: bool = True) -> None:
         self._restless = restless
         self._rng = np.random.default_rng(seed)
-        self._words = _untaught_takes()
+        self._words = {word: cycle(takes) for word, takes in _untaught_takes().items()}
         self._now_s = 0.0
         self._wanted: str | None = None
         self._in_hand: str | None = None
@@ -125,9 +125,8 @@ class Playroom:
 
     def _speak(self, word: str) -> None:
         self._word_due = False
-        takes = self._words[word]
         pause = round(_PAUSE_BEFORE_WORD_S * AUDIO_RATE_HZ)
-        sound = np.pad(takes[self._rng.integers(len(takes))], pause)
+        sound = np.pad(next(self._words[word]), pause)
         lag = self._rng.integers(-_MOST_LAG_SAMPLES, _MOST_LAG_SAMPLES + 1)
         heard = np.column_stack((sound, np.roll(sound, lag)))
         self._speech = np.concatenate((self._speech[: 2 * AUDIO_RATE_HZ], heard))

@@ -136,10 +136,10 @@ def test_a_command_taught_with_the_buttons_is_obeyed(page, client):
     page.get_by_role("switch", name="Arm the wheels").click()
     heard, performed = client.subscribe(messages.Utterance), client.subscribe(messages.Performed)
     for word, action in [("rocket", "forward"), ("banana", "left")] * 2:
-        while heard.get(0):
-            pass
+        asked_s = client.status().t_s
         direct(page, "Say", word)
-        assert heard.get(30)
+        while heard.get(30).t_s < asked_s:  # Hearing may send the last word again.
+            pass
         page.get_by_role("button", name=action).click()
         page.get_by_role("button", name="Good").click()
         expect(page.locator("#events li").first).to_contain_text("The teacher said good")
