@@ -13,7 +13,7 @@ _OVERHEARD = 300
 _MEMORY_S = 600.0
 # The pair must make up this share of all hearings of the word, and of all that was heard with the thing.
 _SHARE_OF_WORD, _SHARE_OF_THING = 0.7, 0.5
-_LOOSELY = 0.75  # Two single takes are less alike than a take and their mean.
+_LOOSELY = 0.65  # Two single takes are less alike than a take and their mean.
 
 
 class Recurrence:

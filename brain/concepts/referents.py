@@ -92,7 +92,8 @@ class Referents:
         return np.frombuffer(self._archive.clip(id_, stretch), "<i2").astype(np.float32)
 
     def _whiten(self, id_: int) -> Vectors:
-        return self._ear().frames(self._samples(id_, (0.0, 1.0))) / np.sqrt(self._ear().variances)
+        ear = self._ear()
+        return np.asarray(ear.frames(self._samples(id_, (0.0, 1.0))) / np.sqrt(ear.variances), np.float32)
 
 
 def _cosines(summaries: Summaries, ids: list[int]) -> Callable[[int], Vectors]:

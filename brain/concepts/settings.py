@@ -25,7 +25,7 @@ class ConceptSettings(msgspec.Struct, frozen=True):
     """Views closer than this, in squared distance, share a state."""
     recurrences: Count = 4
     """Hands-free, how often a word and a thing must meet before they make a lesson."""
-    recurring_word: Fraction = 0.76
+    recurring_word: Fraction = 0.68
     """Hands-free, the cosine with their mean above which utterances count as the same word."""
     recurring_sight: Positive = 0.5
     """Hands-free, the squared distance below which two sights count as the same thing."""

@@ -16,6 +16,8 @@ from protocols.base import Key, Message, Stamped
 from protocols.mind import Listening, Sighting, Thought, Utterance
 from protocols.robot import VOICE, Action, Audio, Cue, Frame, Hold, Impose, Reward, Status, Touch
 
+_LEAST_VOICED_S = 0.03
+_DRAWL = 2.5  # How many times as long as any that was taught a command may be.
 _LAST_ACTION_S = 10.0
 _LOOK_EVERY_S = 0.19
 _VIEWS_PER_LESSON = 16
@@ -122,9 +124,16 @@ class Conduct:
         event = _Event(utterance.t_s, utterance.end_s, utterance.key, percepts)
         self._heard.append(event)
         self._showing = None
-        if self._learner.skills or self._may_try(event):
+        if (self._learner.skills or self._may_try(event)) and self._could_be_a_command(utterance, event):
             actions += self._respond(event)
         return actions + self._settle(utterance.end_s)
+
+    def _could_be_a_command(self, utterance: Utterance, event: _Event) -> bool:
+        """States keep no length, so a long run of barks can look like a short word. A key vouches for it."""
+        fits = utterance.end_s - utterance.t_s <= _DRAWL * self._learner.longest_word_s or self._may_try(
+            event
+        )
+        return bool(utterance.key) or (fits and utterance.voiced_s >= _LEAST_VOICED_S)
 
     def _respond(self, event: _Event) -> list[Message]:
         episode = [percept.moment for percept in event.percepts]
@@ -314,7 +323,13 @@ class Conduct:
     def _learn(self, kind: Kind, percepts: list[Percept], effector: str, action: str, value: float) -> None:
         if self._learning and not self._paused:
             moments = pack([percept.moment for percept in percepts])
-            self._journal.record(Experience(kind, moments, effector, action, value, self._learner.age_s))
+            said_s = max(
+                (each.utterance.end_s - each.utterance.t_s for each in percepts if each.utterance),
+                default=0.0,
+            )
+            self._journal.record(
+                Experience(kind, moments, effector, action, value, self._learner.age_s, said_s)
+            )
 
 
 def _differs(one: Percept, other: Percept, radius: float) -> bool:

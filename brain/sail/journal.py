@@ -19,6 +19,7 @@ _LONGEST_JOURNAL = 100  # A start after a crash then replays under a second of l
 class _Snapshot(msgspec.Struct):
     experiences: int
     age_s: float
+    longest_word_s: float
     repertoire: dict[str, list[str]]
     clusters: dict[str, SavedClusters]
     skills: list[tuple[Purpose, str, list[Profile]]]
@@ -56,6 +57,7 @@ class Journal:
         snapshot = _Snapshot(
             self.experiences,
             learner.age_s,
+            learner.longest_word_s,
             learner.repertoire,
             {name: clusters.saved() for name, clusters in learner.clusters.items() if clusters},
             [(*key, [level.profile for level in skill.levels]) for key, skill in learner.skills.items()],
@@ -77,6 +79,7 @@ class Journal:
             snapshot.age_s,
             snapshot.repertoire,
         )
+        learner.longest_word_s = snapshot.longest_word_s
         for name, saved in snapshot.clusters.items():
             learner.clusters[name].restore(saved)
         for purpose, effector, profiles in snapshot.skills:

@@ -44,6 +44,8 @@ class Experience(msgspec.Struct, frozen=True):
     action: str
     value: float
     age_s: float
+    said_s: float = 0.0
+    """The length of its word."""
 
 
 class Proposal(NamedTuple):
@@ -70,6 +72,7 @@ class Learner:
         self._settings = settings
         self.age_s = 0.0
         """Virtual age: how long the robot had been sensing at the last lesson."""
+        self.longest_word_s = 0.0
         self.repertoire: dict[str, list[str]] = {}
         self.clusters = {
             name: Clusters(settings.cluster_radius, settings.max_clusters)
@@ -131,6 +134,7 @@ class Learner:
             experience.value,
         )
         self.age_s = experience.age_s
+        self.longest_word_s = max(self.longest_word_s, experience.said_s)
         if kind != "remark" and value > 0 and action not in self.repertoire.setdefault(effector, []):
             self.repertoire[effector].append(action)
         if kind == "option":

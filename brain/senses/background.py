@@ -1,5 +1,7 @@
 """What a camera that stands still sees when nothing is shown to it."""
 
+from typing import TypeVar
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +10,7 @@ from brain.senses.settings import SightSettings
 from brain.senses.subject import SQUARE, Mask, parts_of
 
 Colours = NDArray[np.float32]
+Picture = TypeVar("Picture", Mask, Colours)
 
 # With more of the frame's rim changed than this, the camera has moved or the light has been switched.
 _NEW_VIEW_SHARE = 0.45
@@ -21,7 +24,7 @@ class Background:
     def __init__(self, settings: SightSettings) -> None:
         self._settings = settings
         self._colours = self._previous = np.empty((0, 0, 3), np.float32)
-        self._still_since_s = np.empty((0, 0))
+        self._still_since_s: NDArray[np.float64] = np.empty((0, 0))
         self._visited_s: float | None = None
         self.is_known = False
         """Until then, the first frame may itself have held a thing."""
@@ -71,5 +74,5 @@ class Background:
         return np.asarray(cv2.morphologyEx(changed, cv2.MORPH_OPEN, SQUARE), np.uint8)
 
 
-def _rim(picture: Mask | Colours) -> Mask | Colours:
-    return np.concatenate((picture[2], picture[-3], picture[:, 2], picture[:, -3]))
+def _rim(picture: Picture) -> Picture:
+    return np.asarray(np.concatenate((picture[2], picture[-3], picture[:, 2], picture[:, -3])), picture.dtype)

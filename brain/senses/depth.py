@@ -23,7 +23,7 @@ def disparity(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> NDArray[np.f
     )
     # OpenCV leaves out as many columns on the left as it searches.
     padded = (cv2.copyMakeBorder(picture, 0, 0, reach, 0, cv2.BORDER_REPLICATE) for picture in (left, right))
-    found = matcher.compute(*padded)[:, reach:].astype(np.float32) / 16
+    found = np.asarray(matcher.compute(*padded)[:, reach:] / 16, np.float32)
     from_left, from_right = _carried_along(found), _carried_along(found[:, ::-1])[:, ::-1]
     return np.nan_to_num(np.fmin(from_left, from_right))
 

@@ -96,7 +96,7 @@ def spectra_of(frames: NDArray[np.float32]) -> NDArray[np.float64]:
 
 def clutter_cost(frames: NDArray[np.float32]) -> NDArray[np.float32]:
     """In nats, for taking each frame for a stray noise beside the word. Only quiet frames pass for that."""
-    return 8 + 2 * np.maximum(0, frames[:, 0] + 20)
+    return np.asarray(8 + 2 * np.maximum(0, frames[:, 0] + 20), np.float32)
 
 
 def step_weights(frames: NDArray[np.float32], steps: int) -> NDArray[np.float32]:

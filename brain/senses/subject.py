@@ -67,7 +67,7 @@ def contrast_with_edges(colours: NDArray[np.float32]) -> NDArray[np.float32]:
     )
     palette = np.concatenate((patches[0], patches[:, 0], patches[:, -1], patches[-1]), dtype=np.float32)
     strangeness = _distance_to_palette(colours, np.ascontiguousarray(palette.T))
-    return np.sqrt(strangeness * _barrier(smooth))
+    return np.asarray(np.sqrt(strangeness * _barrier(smooth)), np.float32)
 
 
 @kernel(fastmath=True)

@@ -169,8 +169,8 @@ class ViewModel:
                 len(views) - 1 + _INBORN_VIEWS
             )
             sizes = np.array([len(self._filing.samples_of(state)) for state in states])
-            means = np.add.reduceat(views, np.cumsum(sizes) - sizes) / sizes[:, None].astype(np.float32)
-            means = self._whiten(means + _TOWARDS_THING * (centre - means))
+            means = np.asarray(np.add.reduceat(views, np.cumsum(sizes) - sizes) / sizes[:, None], np.float32)
+            means = self._whiten(means + np.float32(_TOWARDS_THING) * (centre - means))
             for state, row in zip(states, np.column_stack((means, (means * means).sum(axis=1))), strict=True):
                 self._means.set(state, row)
         self._knows_colour = any(not is_colourless(view) for view in self._samples.matrix)

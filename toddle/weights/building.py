@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import onnx
 from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
+from protocols.base import Sense
 from protocols.errors import ToddleError
-from toddle.weights import Sense
 from toddle.weights.dinov2 import build_dinov2
 from toddle.weights.whisper import build_whisper
 
