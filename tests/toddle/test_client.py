@@ -74,19 +74,18 @@ def test_mistakes_are_named(stage):
 
 
 def test_the_examples_watch_and_add_a_sense(tmp_path):
-    def feel(degrees):
-        example = [sys.executable, EXAMPLES / "own_sense.py", stage.address]
-        subprocess.run(example, input=f"{degrees}\n", text=True, check=True)
-
     def thought_of(degrees):
         thoughts = client.subscribe(messages.Thought)
-        feel(degrees)
+        print(degrees, file=sense.stdin, flush=True)
         return next(thought for thought in thoughts if thought.cause == "sensed")
 
     with (
         Stage(tmp_path / "brain") as stage,
         Client(stage.address) as client,
         started(EXAMPLES / "own_monitor.py", stage.address, python=[sys.executable]) as monitor,
+        subprocess.Popen(
+            [sys.executable, EXAMPLES / "own_sense.py", stage.address], stdin=subprocess.PIPE, text=True
+        ) as sense,
     ):
         lessons, concepts = client.subscribe(messages.Lesson), {}
         for toy, degrees in [("teapot", 80), ("fish", 5)]:
