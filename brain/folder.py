@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 import msgspec
-from platformdirs import user_cache_path
 
+from brain.cache import encoder_cache
 from brain.settings import Settings
 from brain.store import FORMAT, Store
 from protocols.base import Message, Sense
@@ -53,10 +53,6 @@ class _Record(_Header, frozen=True):
     seed: int
     settings: Settings
     senses: Senses
-
-
-def encoder_cache() -> Path:
-    return user_cache_path("toddle") / "encoders"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from brain.folder import encoder_cache
+from brain.cache import encoder_cache
 from protocols.base import Sense
 
 # A change to a graph that moves its features needs a new name here.

@@ -13,8 +13,9 @@ from toddle.media.video import read_frames
 def test_a_phone_video_is_upright(tmp_path, name, codec, pix_fmt, rotation):
     upright = np.zeros((96, 64, 3))
     upright[:32, :32] = (200, 40, 40)
+    # With fewer frames than it looks ahead, x265 stamps its packets with garbage.
     path = write_video(
-        tmp_path / name, [upright] * 2, word(), rotation=rotation, codec=codec, pix_fmt=pix_fmt
+        tmp_path / name, [upright] * 8, word(), rotation=rotation, codec=codec, pix_fmt=pix_fmt
     )
     assert np.abs(pixels(next(read_frames(path, 5))) - upright).mean() < 4
 
