@@ -26,6 +26,7 @@ _INBORN_SPREAD, _INBORN_VIEWS = 0.7, 2  # The mean squared distance between two 
 # Views that spread further than one thing's do are of a kind, whose next member may lie further out.
 _ONE_THING_SPREAD, _KIND_REACH = 0.52, 1.2
 _BUILTIN_REACH = 1.25  # Histograms jump further than an encoder when a thing turns to a new side.
+_UNSEEN_SIDES = 0.3  # An encoder needs such an allowance only while a thing has few views.
 _NEAREST = 0.005  # JPEG alone moves a view about this far.
 
 
@@ -35,6 +36,7 @@ class ViewModel:
     def __init__(self, settings: SightSettings, store: Store, *, pretrained: bool = False) -> None:
         self._settings, self._store = settings, store
         self._reach = settings.unknown_spread * (1.0 if pretrained else _BUILTIN_REACH)
+        self._unseen_sides = _UNSEEN_SIDES if pretrained else 0.0
         self._samples = Rows()
         for sample, features in store.all("view", Matrix).items():
             self._samples.set(sample, features.array[0])
@@ -65,10 +67,11 @@ class ViewModel:
         odds[:_EMPTY] = (distances[best] / distances) ** self._settings.sharpness
         # The learned covariance discounts whatever taught things vary in, so it cannot judge an untaught one.
         thing = self._thing_of[self._means.ids[best]]
-        nearest = float(((self._views(thing) - features) ** 2).sum(axis=1).min())
+        views = self._views(thing)
+        nearest = float(((views - features) ** 2).sum(axis=1).min())
         spread = self._spreads[thing]
         reach = self._reach * spread + _KIND_REACH * max(0.0, spread - _ONE_THING_SPREAD)
-        strangeness = nearest / reach
+        strangeness = nearest / (reach + self._unseen_sides / len(views))
         odds[_UNKNOWN] = odds.sum() * min(strangeness, 10.0) ** self._settings.sharpness
         return np.asarray(odds / odds.max())
 
