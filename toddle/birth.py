@@ -49,7 +49,7 @@ def _with_encoders(folder: BrainFolder) -> BrainFolder:
 
 def _grow_senses(path: Path, kind: str | None, settings: Settings) -> Senses:
     own = {sense: Path(file).expanduser() for sense in _SENSES if (file := getattr(settings.encoders, sense))}
-    if kind == "builtin":
+    if kind == "builtin" or not (kind or own):
         if own:
             raise ToddleError("an encoder of your own needs --senses pretrained")
         return Senses()

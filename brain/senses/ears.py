@@ -31,20 +31,11 @@ class Ear(NamedTuple):
     margin: float
     """In nats per frame, how far a taught word may trail the sound HMM. Coarser features need more."""
     doubt: float
-    """More, for a word that was heard only once, or a brain that many voices have taught."""
-    variety: tuple[float, float]
-    """The words' learned variances, relative to `variances`, with one teacher and with many."""
+    """More, for a word that was heard only once."""
 
 
 BUILTIN_EAR = Ear(
-    mfcc.cepstral_frames,
-    mfcc.summarise,
-    mfcc.VARIANCES_WITHIN_SOUND,
-    0.01,
-    1.0,
-    margin=1.2,
-    doubt=6.0,
-    variety=(1.1, 1.45),
+    mfcc.cepstral_frames, mfcc.summarise, mfcc.VARIANCES_WITHIN_SOUND, 0.01, 1.0, margin=1.2, doubt=6.0
 )
 
 
@@ -77,13 +68,4 @@ def _pretrained_ear(encoder_path: Path, centre: Features) -> Ear:
     variances = np.concatenate(
         (mfcc.VARIANCES_WITHIN_SOUND, np.full(len(centre), _ENCODED_VARIANCE, np.float32))
     )
-    return Ear(
-        frames,
-        summarise,
-        variances,
-        0.02,
-        len(variances) / mfcc.FRAME_SIZE,
-        margin=-2.5,
-        doubt=16.0,
-        variety=(1.05, 1.4),
-    )
+    return Ear(frames, summarise, variances, 0.02, len(variances) / mfcc.FRAME_SIZE, margin=-1.9, doubt=16.0)

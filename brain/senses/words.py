@@ -9,7 +9,7 @@ from brain.hmm.bank import Bank, Example, Frames, Statistics
 from brain.hmm.gaussian import GaussianHMM
 from brain.senses.ears import BUILTIN_EAR, Ear
 from brain.senses.filing import Filing
-from brain.senses.mfcc import CEPSTRA, clutter_cost, summarise
+from brain.senses.mfcc import CEPSTRA, FRAME_SIZE, clutter_cost, summarise
 from brain.senses.posterior import likeliest
 from brain.senses.settings import HearingSettings
 from brain.senses.synthesis import synthesise
@@ -19,6 +19,7 @@ from protocols.mind import Matrix, Regrouping
 
 # How much more all speech varies than one sound does.
 _SPEECH_SPREAD = 3.0
+_ONE_VOICE, _MANY_VOICES, _MANY_VOICES_MARGIN = 1.1, 1.45, 6.0
 _CHANCE_MARGIN_S = 0.6  # Over a short word, a few odd frames weigh more.
 _FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 10.0
 # A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
@@ -111,9 +112,9 @@ class WordModels:
         examples = float(list(self._bank.models.values())[best].visits.max())
         margin = self._settings.leniency + self._ear.margin + self._ear.doubt / examples**2
         margin += _CHANCE_MARGIN_S / length_s
-        # How much words have varied shows whether a stranger is to be expected.
-        variety = float(self._bank.variety.mean())
-        margin += float(np.interp(variety, self._ear.variety, (0, self._ear.doubt)))
+        # Cepstra vary with the voice, so their variance shows whether a stranger is to be expected.
+        variety = float(self._bank.variety[:FRAME_SIZE].mean())
+        margin += float(np.interp(variety, (_ONE_VOICE, _MANY_VOICES), (0, _MANY_VOICES_MARGIN)))
         # A badly spoken word still leads its rivals. An untaught one is about as far from several.
         if len(per_frame) > _FEW_RIVALS:
             margin += _LEAD_SHARE * min(per_frame[best] - np.partition(per_frame, -2)[-2], _LONGEST_LEAD)

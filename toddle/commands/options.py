@@ -11,11 +11,7 @@ Brain = Annotated[
 ]
 Senses = Annotated[
     str | None,
-    typer.Option(
-        "--senses",
-        metavar="NAME",
-        help="For a newborn brain: pretrained (the default, but for the demo), or builtin.",
-    ),
+    typer.Option("--senses", metavar="NAME", help="For a newborn: builtin (the default), or pretrained."),
 ]
 Seed = Annotated[
     int | None,

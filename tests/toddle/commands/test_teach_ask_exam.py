@@ -159,7 +159,6 @@ def test_ctrl_c_keeps_what_was_learned(home, tmp_path):
 
 
 def test_offline_with_no_encoders_cached_the_error_names_the_builtin_senses(home, tmp_path):
-    assert (
-        "--senses builtin" in toddle("teach", home / "exam", "--brain", tmp_path / "brain", status=1).stderr
-    )
+    done = toddle("teach", home / "exam", "--brain", tmp_path / "brain", "--senses=pretrained", status=1)
+    assert "--senses builtin" in done.stderr
     assert not (tmp_path / "brain").exists()
