@@ -28,7 +28,6 @@ def demo(
 
     The bus and the brain are the real ones. It needs no device and no download.
     """
-    from brain.folder import RECORD
     from bus import loop
     from toddle.birth import open_or_create_brain
     from toddle.lesson_log import LessonLog
@@ -37,7 +36,5 @@ def demo(
     lesson_log = LessonLog(log) if log else None
     with ExitStack() as stack:
         path = brain or Path(stack.enter_context(TemporaryDirectory(prefix="toddle-demo-"))) / "brain"
-        if not (path / RECORD).exists():
-            senses = senses or "builtin"  # They need no download.
         open_or_create_brain(path, overrides=overrides or (), seed=seed, senses=senses)
         loop.run(conduct(path, seed or 0, learning=not frozen, log=lesson_log, stay=stay))
