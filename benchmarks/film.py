@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from toddle.script import FRAME_RATE_HZ
 
 Picture = NDArray[np.uint8]
+Prop = tuple[Picture, NDArray[np.float32]]
+"""A picture, and how much each of its pixels covers what is behind."""
 WIDTH, HEIGHT = 320, 240
-_GRAIN = np.random.default_rng(0).normal(0, 2, (7, HEIGHT, WIDTH, 3)).astype(np.float32)
 
 
 def plain_wall() -> Picture:
@@ -20,12 +21,12 @@ def plain_wall() -> Picture:
     return (shading * (150, 95, 80)).astype(np.uint8)
 
 
-def room(photograph: Path) -> Picture:
-    return cv2.resize(cv2.imread(str(photograph)), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
+def room(photograph: Path, size: tuple[int, int] = (WIDTH, HEIGHT)) -> Picture:
+    return cv2.resize(cv2.imread(str(photograph)), size, interpolation=cv2.INTER_AREA)
 
 
 @cache
-def toy(path: Path, side: int = 170) -> tuple[Picture, NDArray[np.float32]]:
+def toy(path: Path, side: int = 170) -> Prop:
     """A toy and its cover, keyed out of its blue backdrop."""
     picture = cv2.resize(cv2.imread(str(path)), (side, side), interpolation=cv2.INTER_AREA)
     blue, green, red = picture.astype(np.float32).transpose(2, 0, 1)
@@ -33,9 +34,17 @@ def toy(path: Path, side: int = 170) -> tuple[Picture, NDArray[np.float32]]:
 
 
 @cache
-def face(path: Path) -> tuple[Picture, NDArray[np.float32]]:
+def card(path: Path, height: int) -> Prop:
+    """A whole photograph, backdrop and all."""
+    picture = cv2.imread(str(path))
+    picture = cv2.resize(picture, None, None, *[height / len(picture)] * 2, cv2.INTER_AREA)
+    return picture, np.ones(picture.shape[:2], np.float32)
+
+
+@cache
+def face(path: Path, height: int = 112) -> Prop:
     """A grey portrait, tinted and cut to an oval."""
-    picture = (cv2.imread(str(path)) * np.array([0.7, 0.85, 1.1])).clip(0, 255).astype(np.uint8)
+    picture = (card(path, height)[0] * np.array([0.7, 0.85, 1.1])).clip(0, 255).astype(np.uint8)
     height, width = picture.shape[:2]
     oval = cv2.ellipse(
         np.zeros((height, width), np.float32), ((width / 2, height / 2), (width, height), 0), 1, -1
@@ -43,17 +52,23 @@ def face(path: Path) -> tuple[Picture, NDArray[np.float32]]:
     return picture, oval
 
 
-def shoot(
-    backdrop: Picture,
-    props: Sequence[tuple[tuple[Picture, NDArray[np.float32]], int, int]],
-    rng: np.random.Generator,
-) -> Picture:
-    """Each prop is placed by its left and top."""
-    scene = backdrop.astype(np.float32)
+@cache
+def _grain(shape: tuple[int, ...]) -> NDArray[np.int8]:
+    return np.random.default_rng(0).normal(0, 2, (7, *shape)).round().astype(np.int8)
+
+
+def shoot(backdrop: Picture, props: Sequence[tuple[Prop, int, int]], rng: np.random.Generator) -> Picture:
+    """Each prop is placed by its left and top, and may lie partly outside the frame."""
+    scene = backdrop.copy()
     for (picture, cover), left, top in props:
-        region = scene[top : top + len(picture), left : left + picture.shape[1]]
-        region += cover[..., None] * (picture - region)
-    return (scene + _GRAIN[rng.integers(len(_GRAIN))]).clip(0, 255).astype(np.uint8)
+        region = scene[
+            max(0, top) : max(0, top + cover.shape[0]), max(0, left) : max(0, left + cover.shape[1])
+        ]
+        if region.size:
+            shown = np.s_[max(0, -top) :, max(0, -left) :]
+            picture, cover = (each[shown][: region.shape[0], : region.shape[1]] for each in (picture, cover))
+            region[:] = cv2.blendLinear(picture, region, cover, 1 - cover)
+    return cv2.add(scene, rng.choice(_grain(scene.shape)), dtype=cv2.CV_8U)
 
 
 def jpeg(picture: Picture) -> bytes:
