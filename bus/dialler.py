@@ -11,7 +11,7 @@ from zmq.utils.monitor import parse_monitor_message
 from bus.address import endpoint, is_loopback, reachable
 from bus.keys import Keyring, Ticket, public_key
 from bus.settings import SETTINGS
-from bus.sockets import NOW, Reader, milliseconds, open_socket
+from bus.sockets import NOW, Reader, bare_send, milliseconds, open_socket
 from protocols.control import Hello
 
 _UNKNOWN_KEY = int(zmq.EVENT_HANDSHAKE_FAILED_AUTH)
@@ -50,7 +50,7 @@ class Dialler:
             return False
         self._reader.look_soon()
         try:
-            self._socket.send(frame, NOW)
+            self._send(frame, NOW)
         except zmq.Again:
             return False
         return True
@@ -109,7 +109,8 @@ class Dialler:
             socket.curve_publickey = public_key(ticket.secret).encode()
         events = socket.get_monitor_socket(_UNKNOWN_KEY | _OTHER_MECHANISM | _HUNG_UP)
         socket.connect(where)
-        self._reader = Reader(socket, lambda: self._on_frame(socket.recv(NOW)))
+        self._send, receive, on_frame = bare_send(socket), socket.recv, self._on_frame
+        self._reader = Reader(socket, lambda: on_frame(receive(NOW)))
         self._event_reader = Reader(events, lambda: self._note_failure(events.recv_multipart(NOW)))
 
     def _note_failure(self, report: list[bytes]) -> None:

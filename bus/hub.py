@@ -14,12 +14,12 @@ from bus.gate import Gate
 from bus.loop import Every
 from bus.meter import Meter
 from bus.settings import SETTINGS
-from bus.sockets import NOW, NOW_MORE, Reader, Tally, log, new_boot_id, open_socket
+from bus.sockets import NOW, NOW_MORE, Reader, Tally, bare_send, log, new_boot_id, open_socket
 from protocols.codec import UNDECODABLE, Codec, ProtocolError, check_version, oversize
 from protocols.control import HELLO, NEXT, REFUSED, ROSTER, WHO, Hello, Refused, Roster, pack
 from protocols.errors import ToddleError
 from protocols.health import Health
-from protocols.topics import MAX_FRAME_BYTES, TOPIC_NAMED, TOPICS, Topic, prefix_of
+from protocols.topics import MAX_FRAME_BYTES, MAX_TOPIC_BYTES, TOPIC_NAMED, TOPICS, Topic, prefix_of
 
 HUB = "hub"
 """The hub's name in its `Health`."""
@@ -28,6 +28,12 @@ _BIND_HINTS: dict[int, str] = {
     zmq.EADDRINUSE: ". Is another brain running? Another robot's workers can join its hub: see --no-hub",
     errno.ENODEV: ". Give one of this computer's IP addresses, or 0.0.0.0 for all",
 }
+
+_SHARED_FROM_BYTES = 8192
+"""ZeroMQ gives a frame this long a buffer of its own, so hearers can share it. A shorter one is copied, as
+in a queue it would keep the whole buffer that it was read into."""
+
+_Frame = bytes | zmq.Frame
 
 
 @dataclass(eq=False, slots=True)
@@ -46,7 +52,7 @@ class _Peer:
     hello: Hello
     may_send: dict[bytes, _Route]
     video_in_flight: bool = False
-    newest_video: bytes = b""
+    newest_video: _Frame = b""
     left_s: float | None = None
     """When it was found gone. It is kept a while, as its last messages may not have been read yet."""
 
@@ -89,6 +95,7 @@ class Hub:
         self._peers: dict[bytes, _Peer] = {}
         self._parties: dict[str, _Party] = {}
         self._reported_s = time.perf_counter()
+        self._receive_part, self._send_part = socket.recv, bare_send(socket)
         self._reader = Reader(socket, self._read_one)
         self._timers = Every(SETTINGS.beat_s, self._beat), Every(SETTINGS.health_s, self._report)
 
@@ -111,42 +118,48 @@ class Hub:
         self._socket.context.destroy()
 
     def _read_one(self) -> None:
-        identity = self._socket.recv(NOW)
-        part = self._socket.recv(NOW, copy=False)
+        identity = self._receive_part(NOW)
+        part = self._receive_part(NOW, copy=False)
         if part.more:
             while part.more:
-                part = self._socket.recv(NOW, copy=False)
+                part = self._receive_part(NOW, copy=False)
             self._refuse(identity, "a message must be a single frame")
             return
         began_s = time.perf_counter()
-        frame = part.bytes
-        prefix = prefix_of(frame)
+        size = len(part)
+        frame: _Frame
+        if size < _SHARED_FROM_BYTES:
+            frame = head = part.bytes
+        else:
+            frame, head = part, bytes(memoryview(part)[:MAX_TOPIC_BYTES])  # type: ignore[arg-type]
+        prefix = prefix_of(head)
         sender = self._peers.get(identity)
         if sender is None or (route := sender.may_send.get(prefix)) is None:
             if prefix == HELLO:
-                self._greet(identity, str(part.get("User-Id")) if self._gate else "", frame)
+                self._greet(identity, str(part.get("User-Id")) if self._gate else "", part.bytes)
             else:
-                self._control(identity, sender, prefix, frame)
+                self._control(identity, sender, prefix, head)
             return
         topic = route.topic
         is_video = topic.delivery == "video"
-        if len(frame) > topic.max_bytes:
-            self._refuse(identity, str(oversize(topic, frame)))
+        if size > topic.max_bytes:
+            self._refuse(identity, str(oversize(topic, size)))
         else:
-            forward = self._offer_video if is_video else self._forward
             for peer in route.hearers:
-                if peer is not sender and not forward(peer, frame):
+                if peer is sender:
+                    continue
+                if is_video:
+                    missed = not self._offer_video(peer, frame)
+                else:
+                    missed = not self._send(peer.identity, frame) and peer.left_s is None
+                if missed:
                     self.counts["dropped"] += 1
                     route.meter.dropped += 1
         if is_video:
             self._send(identity, NEXT)
         route.meter.add(time.perf_counter() - began_s)
 
-    def _forward(self, peer: _Peer, frame: bytes) -> bool:
-        """False if the peer is there, and misses the frame."""
-        return self._send(peer.identity, frame) or peer.left_s is not None
-
-    def _offer_video(self, peer: _Peer, frame: bytes) -> bool:
+    def _offer_video(self, peer: _Peer, frame: _Frame) -> bool:
         """False if the frame takes the place of one that the peer has missed."""
         if peer.video_in_flight:
             missed, peer.newest_video = peer.newest_video, frame
@@ -155,16 +168,16 @@ class Hub:
         peer.video_in_flight = self._send(peer.identity, frame)
         return True
 
-    def _send(self, identity: bytes, frame: bytes) -> bool:
+    def _send(self, identity: bytes, frame: _Frame) -> bool:
         try:
-            self._socket.send(identity, NOW_MORE)
+            self._send_part(identity, NOW_MORE)
         except zmq.ZMQError as error:
             if error.errno not in (zmq.EAGAIN, zmq.EHOSTUNREACH):
                 raise
             if error.errno == zmq.EHOSTUNREACH and (peer := self._peers.get(identity)):
                 peer.left_s = peer.left_s or time.monotonic()
             return False
-        self._socket.send(frame, NOW)
+        self._send_part(frame, NOW)
         return True
 
     def _control(self, identity: bytes, sender: _Peer | None, prefix: bytes, frame: bytes) -> None:

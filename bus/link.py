@@ -65,10 +65,7 @@ class Link:
         if frame.startswith(_CONTROL):
             self._control(frame)
         else:
-            self._deliver(frame)
-
-    def _deliver(self, frame: bytes) -> None:
-        self._on_frame(frame)
+            self._on_frame(frame)
 
     def _control(self, frame: bytes) -> None:
         if frame == WHO:
@@ -116,9 +113,10 @@ class VideoLink(Link):
         self._in_flight, self._sent_s = self.send(frame), time.monotonic()
         return self._in_flight
 
-    def _deliver(self, frame: bytes) -> None:
-        super()._deliver(frame)
-        self.send(NEXT)
+    def _receive(self, frame: bytes) -> None:
+        super()._receive(frame)
+        if not frame.startswith(_CONTROL):
+            self.send(NEXT)
 
     def _control(self, frame: bytes) -> None:
         if frame == WHO:

@@ -6,6 +6,7 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Callable
+from typing import cast
 
 import zmq
 
@@ -14,6 +15,7 @@ from bus.settings import SETTINGS
 # As plain ints, since combining pyzmq's flags costs more than a send.
 NOW = int(zmq.DONTWAIT)
 NOW_MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
+_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
 
 log = logging.getLogger("toddle.bus")
 
@@ -42,12 +44,18 @@ def open_socket(kind: int, endpoint: str) -> zmq.Socket[bytes]:
     return socket
 
 
+def bare_send(socket: zmq.Socket[bytes]) -> Callable[[bytes | zmq.Frame, int], object]:
+    """The socket's compiled `send`, without the Python wrapper that only adds options."""
+    return super(zmq.Socket, socket).send
+
+
 class Reader:
     """Drains a socket in bounded batches. `read_one` raises `zmq.Again` when nothing is left."""
 
     def __init__(self, socket: zmq.Socket[bytes], read_one: Callable[[], None]) -> None:
         self._socket = socket
         self._read_one = read_one
+        self._option = cast(Callable[[int], int], socket.get)
         self._loop = asyncio.get_running_loop()
         self._closed = False
         self._will_look = False
@@ -58,20 +66,29 @@ class Reader:
         """Call after a send. The socket's descriptor signals only changes, and a send may swallow one."""
         if not self._will_look:
             self._will_look = True
-            self._loop.call_soon(self._drain)
+            self._loop.call_soon(self._look)
 
     def close(self) -> None:
         """Stop reading. The socket stays open."""
         self._closed = True
         self._loop.remove_reader(self._socket.fileno())
 
+    def _look(self) -> None:
+        self._will_look = False
+        if not self._closed and self._option(_EVENTS) & _READABLE:
+            self._drain()
+
     def _drain(self) -> None:
         self._will_look = more = True
         try:
-            for _ in range(SETTINGS.batch_messages):
-                if self._closed:
-                    raise zmq.Again
-                self._read_one()
+            self._read_one()
+            # Most messages come alone, and asking costs less than a failed read. A burst needs no asking.
+            more = not self._closed and self._option(_EVENTS) & _READABLE != 0
+            if more:
+                for _ in range(SETTINGS.batch_messages - 1):
+                    self._read_one()
+                    if self._closed:
+                        break
         except zmq.Again:
             more = False
         finally:

@@ -50,8 +50,8 @@ def check_version(version: int) -> None:
         raise ProtocolError(f"protocol version {version} is not this side's version {VERSION}")
 
 
-def oversize(topic: Topic, frame: bytes) -> ProtocolError:
-    return ProtocolError(f"{topic.name}: {len(frame):,} bytes is over the limit of {topic.max_bytes:,}")
+def oversize(topic: Topic, size_bytes: int) -> ProtocolError:
+    return ProtocolError(f"{topic.name}: {size_bytes:,} bytes is over the limit of {topic.max_bytes:,}")
 
 
 class Codec:
@@ -67,7 +67,7 @@ class Codec:
         topic, prefix = self._by_type[type(message)]
         frame = prefix + _encode((VERSION, self._robot, sender, sequence, message))
         if len(frame) > topic.max_bytes:
-            raise oversize(topic, frame)
+            raise oversize(topic, len(frame))
         return frame
 
     def decode(self, frame: bytes) -> Envelope[Message]:
@@ -78,15 +78,15 @@ class Codec:
             raise ProtocolError(f"{prefix or frame[:MAX_TOPIC_BYTES]!r} is not a topic of {self._robot}")
         topic, decode = known
         if len(frame) > topic.max_bytes:
-            raise oversize(topic, frame)
+            raise oversize(topic, len(frame))
         packed = memoryview(frame)[len(prefix) :]
         try:
             envelope: Envelope[Message] = decode(packed)
         except UNDECODABLE as error:
             _blame_version(packed)
             raise ProtocolError(f"{topic.name}: {error}") from None
-        check_version(envelope.version)
-        if envelope.robot != self._robot:
+        if envelope.version != VERSION or envelope.robot != self._robot:
+            check_version(envelope.version)
             raise ProtocolError(f"{topic.name}: the envelope names another robot than the topic")
         return envelope
 
