@@ -19,7 +19,8 @@ _DEMUXERS = "aac,aiff,amr,asf,au,avi,caf,flac,matroska,mov,mp3,ogg,w64,wav"
 @contextmanager
 def opened(path: Path) -> Iterator[InputContainer]:
     """Whatever goes wrong in opening or decoding becomes an error that names the file."""
-    options = {"format_whitelist": _DEMUXERS}
+    # FFmpeg would search a WAV's first packets for a codec in disguise, at more cost than decoding a word.
+    options = {"format_whitelist": _DEMUXERS, "max_probe_packets": "1"}
     try:
         with av.open(f"file:{path}", container_options=options, metadata_errors="ignore") as container:
             check_length(path, (container.duration or 0) / av.time_base)

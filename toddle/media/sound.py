@@ -15,6 +15,7 @@ from protocols.base import AUDIO_RATE_HZ
 from toddle.media.container import check_length, opened
 from toddle.media.kinds import kind_of, unreadable
 from toddle.media.truncation import lacks_bytes, lacks_samples
+from toddle.spool import Spool, Ticket
 
 FULL_SCALE = 32_768
 
@@ -26,38 +27,62 @@ _MP3_TAGS_PER_S = 3  # Tags, at the end of an MP3 or where two were joined, reac
 
 def read_sound(path: Path) -> NDArray[np.int16]:
     """Empty if a video has no sound."""
-    try:
-        channels = _read_channels(path)
-    except OSError as error:
-        raise unreadable(path, error) from error
-    if not np.isfinite(channels).all():
-        raise unreadable(path, "it holds samples that are not numbers")
-    if not len(channels):
-        return np.zeros(0, np.int16)
-    # A mix would cancel channels that are out of phase, and add the hiss of one that is unplugged.
-    mono = max(channels.T, key=lambda channel: float(channel.std()))
-    mono = mono - np.median(mono[:: 1 + len(mono) // _BLOCK_SAMPLES])
-    peak = float(np.abs(mono).max())
-    mono *= _PEAK / peak if peak > _SILENT_PEAK else 0.0
-    return np.asarray(np.rint(mono, out=mono), np.int16)
+    with Spool() as spool:  # An hour of floats takes 230 MB a channel.
+        try:
+            tickets = _loudest_channel(path, _read_blocks(path), spool)
+        except OSError as error:
+            raise unreadable(path, error) from error
+        return _levelled(tickets, spool) if tickets else np.zeros(0, np.int16)
 
 
-def _read_channels(path: Path) -> NDArray[np.float32]:
+def _loudest_channel(path: Path, blocks: Iterable[NDArray[np.float32]], spool: Spool) -> list[Ticket]:
+    """A mix would cancel channels that are out of phase, and add the hiss of one that is unplugged."""
+    tickets, moments = [], []
+    for block in blocks:
+        if not np.isfinite(block).all():
+            raise unreadable(path, "it holds samples that are not numbers")
+        if len(block):
+            channels = np.ascontiguousarray(block.T)
+            tickets.append([spool.put(channel.tobytes()) for channel in channels])
+            moments.append([(len(each), each.sum(), each @ each) for each in channels.astype(np.float64)])
+    if not tickets:
+        return []
+    counts, sums, squares = np.sum(moments, axis=0).T
+    loudest = int(np.argmax(squares - sums**2 / counts))
+    return [channels[loudest] for channels in tickets]
+
+
+def _levelled(tickets: list[Ticket], spool: Spool) -> NDArray[np.int16]:
+    def pieces() -> Iterator[NDArray[np.float32]]:
+        return (np.frombuffer(spool.get(ticket), np.float32) for ticket in tickets)
+
+    sound = np.empty(sum(ticket.size for ticket in tickets) // np.float32().itemsize, np.int16)
+    stride = 1 + len(sound) // _BLOCK_SAMPLES
+    centre = np.median(np.concatenate([piece[::stride].copy() for piece in pieces()]))
+    peak = max(float(np.abs(piece - centre).max()) for piece in pieces())
+    gain, start = _PEAK / peak if peak > _SILENT_PEAK else 0.0, 0
+    for piece in pieces():
+        sound[start : start + len(piece)] = np.rint((piece - centre) * gain)
+        start += len(piece)
+    return sound
+
+
+def _read_blocks(path: Path) -> Iterator[NDArray[np.float32]]:
     """Samples × channels, at 16 kHz."""
     with path.open("rb") as file:
         if file.read(4) == b"RIFX":
-            return _read_big_endian_wav(path)
+            yield from _read_big_endian_wav(path)
+            return
     if lacks_bytes(path):
         raise unreadable(path, "it is cut short")
     with opened(path) as container:
         if container.streams.audio:
-            return _resampled(path, _decoded(path, container))
-        if kind_of(path) != "video" or not container.streams.video:
+            yield from _resampled(path, _decoded(path, container))
+        elif kind_of(path) != "video" or not container.streams.video:
             raise unreadable(path, "it holds no sound track")
-    return np.zeros((0, 1), np.float32)
 
 
-def _read_big_endian_wav(path: Path) -> NDArray[np.float32]:
+def _read_big_endian_wav(path: Path) -> Iterator[NDArray[np.float32]]:
     """The one kind of WAV that FFmpeg refuses."""
     from scipy.io import wavfile
 
@@ -101,13 +126,14 @@ def _frames(path: Path, container: InputContainer) -> Iterator[av.AudioFrame]:
         raise unreadable(path, "it is cut short")
 
 
-def _resampled(path: Path, blocks: Iterable[tuple[int, NDArray[np.float32]]]) -> NDArray[np.float32]:
-    pieces, stream, length_s = [], None, 0.0
+def _resampled(
+    path: Path, blocks: Iterable[tuple[int, NDArray[np.float32]]]
+) -> Iterator[NDArray[np.float32]]:
+    stream, length_s = None, 0.0
     for rate_hz, block in blocks:
         stream = stream or soxr.ResampleStream(rate_hz, AUDIO_RATE_HZ, block.shape[1])
         length_s += len(block) / rate_hz
         check_length(path, length_s)
-        pieces.append(stream.resample_chunk(block))
-    if stream is None:
-        return np.zeros((0, 1), np.float32)
-    return np.concatenate([*pieces, stream.resample_chunk(pieces[0][:0], last=True)])
+        yield stream.resample_chunk(block)
+    if stream:
+        yield stream.resample_chunk(block[:0], last=True)
