@@ -51,6 +51,7 @@ class _Motor:
         self._driver.port.timeout = self._driver.port.write_timeout = SETTINGS.port_timeout_s
         self._orders: deque[Order] = deque(maxlen=64)
         self._ordered_s = 0.0
+        self._ordered = threading.Event()
 
     def listen(self, orders: BinaryIO) -> None:
         try:
@@ -59,6 +60,7 @@ class _Motor:
                 self._ordered_s = order.sent_s
                 if order.motion:
                     self._orders.append(order)
+                    self._ordered.set()
         finally:
             self.ended = True
 
@@ -102,6 +104,7 @@ class _Motor:
         self._orders.clear()
         sensed_s = time.monotonic()
         while not self.ended:
+            self._ordered.clear()
             now_s = time.monotonic()
             while self._orders:
                 order = self._orders.popleft()
@@ -120,7 +123,7 @@ class _Motor:
             else:
                 sensed_s = time.monotonic()
                 self._report(Report(touch=mover.touch))
-            self._pause(now_s + SETTINGS.motor_step_s - time.monotonic())
+            self._ordered.wait(now_s + SETTINGS.motor_step_s - time.monotonic())
 
     def _pause(self, duration_s: float) -> None:
         until_s = time.monotonic() + duration_s

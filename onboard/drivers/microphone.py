@@ -38,7 +38,8 @@ class Conditioner:
     def __init__(self, device: Format, channels: int) -> None:
         self.channels = min(channels, device.channels)
         self._device = device
-        self._resampler = soxr.ResampleStream(device.rate_hz, AUDIO_RATE_HZ, self.channels, "int16")
+        # Finer qualities hold sound back for up to 40 ms. This one keeps 5 kHz, and takes half as long.
+        self._resampler = soxr.ResampleStream(device.rate_hz, AUDIO_RATE_HZ, self.channels, "int16", "LQ")
         self._end_s: float | None = None
         self._cut = True
 
