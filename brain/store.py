@@ -2,8 +2,11 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +24,8 @@ _FULL_BELOW_BYTES = 2**20
 
 Record = TypeVar("Record")
 _PackedArrays = dict[str, tuple[str, tuple[int, ...], bytes]]
+_Changes = dict[tuple[str, int], bytes | None]
+"""Bodies by kind and number. None deletes."""
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS records (
     kind TEXT NOT NULL, id INTEGER NOT NULL, body BLOB NOT NULL, PRIMARY KEY (kind, id)
@@ -33,12 +38,15 @@ class Store:
     def __init__(self, path: Path, *, writable: bool) -> None:
         self.path, self.writable = path, writable
         self._owes_scrub = False
+        self._writer: ThreadPoolExecutor | None = None
+        self._changes: _Changes = {}
+        self._queued: deque[tuple[Future[None], _Changes]] = deque()
         check_not_restoring(path.parent)
         with self._naming_the_file():
             if writable:
                 self._lock = _claim_unless_restoring(path.with_suffix(".lock"))
                 path.touch(0o600)
-                self._database = sqlite3.connect(path)
+                self._database = sqlite3.connect(path, check_same_thread=False)
             elif path.exists() and path.stat().st_size:
                 self._database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
             else:
@@ -54,6 +62,33 @@ class Store:
                     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
                 )
                 self._empty_log(patience_ms=0)  # A crash may have come between a deletion and its scrub.
+        self._reader = self._database
+
+    def write_behind(self) -> None:
+        """From now on a thread commits, in order, and nothing waits for it. Reads see what is still queued.
+
+        What vouches for a commit must then wait for `saved`, which is also where a failure shows.
+        """
+        if self.writable:
+            with self._naming_the_file():
+                self._reader = sqlite3.connect(self.path)
+            self._writer = ThreadPoolExecutor(1, "store")
+
+    def saved(self) -> Future[None] | None:
+        """Done once every transaction so far is on the disk. None if that is so already."""
+        while self._queued and self._queued[0][0].done() and not self._queued[0][0].exception():
+            self._queued.popleft()
+        return self._queued[-1][0] if self._queued else None
+
+    def _queue(self, work: Callable[[], None], changes: _Changes) -> None:
+        def after_the_last() -> None:
+            if last:
+                last.result()  # Nothing may reach the disk after what failed to.
+            work()
+
+        assert self._writer
+        last = self.saved()
+        self._queued.append((self._writer.submit(after_the_last), changes))
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -70,38 +105,74 @@ class Store:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """The writes within reach the disk together, or not at all."""
+        if self._writer is None:
+            with self._committing():
+                yield
+            return
+        try:
+            yield
+            self._queue(partial(self._commit, self._changes), self._changes)
+        finally:
+            self._changes = {}
+
+    @contextmanager
+    def _committing(self) -> Iterator[None]:
         with self._naming_the_file(), self._database:
             yield
         if self._owes_scrub:
             self._empty_log(patience_ms=0)
 
+    def _commit(self, changes: _Changes) -> None:
+        with self._committing():
+            for key, body in changes.items():
+                self._write(key, body)
+
+    def _write(self, key: tuple[str, int], body: bytes | None) -> None:
+        if body is None:
+            self._database.execute("DELETE FROM records WHERE kind = ? AND id = ?", key)
+        else:
+            self._database.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", (*key, body))
+
+    def _change(self, key: tuple[str, int], body: bytes | None) -> None:
+        if self._writer:
+            self._changes[key] = body
+        else:
+            self._write(key, body)
+
+    def _unsaved(self) -> list[_Changes]:
+        """Oldest first."""
+        return [*(changes for _, changes in self._queued), self._changes]
+
     def put(self, kind: str, number: int, record: object) -> None:
         if self.writable:
-            body = msgspec.msgpack.encode(record)
-            self._database.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", (kind, number, body))
+            self._change((kind, number), msgspec.msgpack.encode(record))
 
     def delete(self, kind: str, number: int) -> None:
         if self.writable:
-            self._database.execute("DELETE FROM records WHERE kind = ? AND id = ?", (kind, number))
+            self._change((kind, number), None)
 
     def get(self, kind: str, number: int, type_: type[Record]) -> Record | None:
+        key, query = (kind, number), "SELECT body FROM records WHERE kind = ? AND id = ?"
         with self._naming_the_file():
-            query = "SELECT body FROM records WHERE kind = ? AND id = ?"
-            row = self._database.execute(query, (kind, number)).fetchone()
-            return None if row is None else msgspec.msgpack.decode(row[0], type=type_)
+            bodies = [changes[key] for changes in self._unsaved() if key in changes]
+            body = (bodies or self._reader.execute(query, key).fetchone() or [None])[-1]
+            return None if body is None else msgspec.msgpack.decode(body, type=type_)
 
     def all(self, kind: str, type_: type[Record]) -> dict[int, Record]:
         """Every record of a kind, in order of number."""
         decoder = msgspec.msgpack.Decoder(type_)
         with self._naming_the_file():
-            rows = self._database.execute("SELECT id, body FROM records WHERE kind = ? ORDER BY id", (kind,))
-            return {number: decoder.decode(body) for number, body in rows}
+            return {number: decoder.decode(body) for number, body in self._bodies(kind)}
 
     def count(self, kind: str) -> int:
         with self._naming_the_file():
-            return int(
-                self._database.execute("SELECT count(*) FROM records WHERE kind = ?", (kind,)).fetchone()[0]
-            )
+            return len(self._bodies(kind))
+
+    def _bodies(self, kind: str) -> list[tuple[int, bytes]]:
+        bodies = dict(self._reader.execute("SELECT id, body FROM records WHERE kind = ?", (kind,)))
+        for changes in self._unsaved():
+            bodies |= {number: body for (its_kind, number), body in changes.items() if its_kind == kind}
+        return sorted((number, body) for number, body in bodies.items() if body is not None)
 
     def put_arrays(self, kind: str, arrays: Mapping[str, NDArray[Any]], number: int = 0) -> None:
         self.put(kind, number, {name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays.items()})
@@ -117,7 +188,9 @@ class Store:
 
     def scrub(self) -> None:
         """Empty the log, which still holds what was deleted. Free pages are zeroed as they are freed."""
-        if self.writable:
+        if self._writer:
+            self._queue(partial(self._empty_log, _PATIENCE_MS), {})
+        elif self.writable:
             self._empty_log(_PATIENCE_MS)
 
     def _empty_log(self, patience_ms: int) -> None:
@@ -141,6 +214,9 @@ class Store:
                 raise ToddleError(f"{self.path} is damaged: {verdict}")
 
     def close(self) -> None:
+        if self._writer:
+            self._writer.shutdown()
+            self._reader.close()
         if self.writable:
             # A resting brain is then plain files, which can be copied, or read where nothing can be written.
             # While a reader has the file open, the log just stays.
@@ -148,6 +224,8 @@ class Store:
                 self._database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
             self._lock.close()
         self._database.close()
+        if saved := self.saved():
+            saved.result()
 
 
 def _claim_unless_restoring(path: Path) -> sqlite3.Connection:

@@ -50,13 +50,19 @@ class Utterance(Stamped, frozen=True, kw_only=True):
         check_pcm(self.pcm)
 
 
+class Draft(Message, frozen=True, kw_only=True):
+    """What hearing will report if the pause that has begun lasts. Nothing may be done or learned for it."""
+
+    utterance: Utterance
+
+
 class Listening(Stamped, frozen=True, kw_only=True):
-    """Hearing's mark: it has handled all sound up to `t_s`."""
+    """Hearing's mark: it has handled all sound up to `t_s`. Sent ten times a second, and at each change."""
 
     quiet_since_s: Seconds
     """When the last sound ended; `t_s` while one goes on."""
     level_db: Annotated[float, Meta(ge=-100, le=10)] = -100.0
-    """The loudest moment of the last block, relative to full scale."""
+    """The loudest moment since the last mark, relative to full scale."""
 
 
 class Rival(msgspec.Struct, frozen=True):

@@ -53,6 +53,7 @@ TOPICS = (
     Topic("action", robot.Action, "command", _ASSOCIATOR, _ALL, 2 * _MIB),
     Topic("instruction", robot.Instruction, "command", _TEACHER, _ALL),
     Topic("utterance", mind.Utterance, "event", _BRAIN, _ALL, 8 * _MIB),
+    Topic("draft", mind.Draft, "stream", _BRAIN, _OFFBOARD, 8 * _MIB),
     Topic("listening", mind.Listening, "stream", _BRAIN, _ALL),
     Topic("sighting", mind.Sighting, "stream", _BRAIN, _ALL),
     Topic("percept", mind.Percept, "stream", _BRAIN, _OFFBOARD),

@@ -3,12 +3,13 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from msgspec import structs
 
 from brain.sail.journal import Journal
-from brain.sail.learner import ATTENTION, MAX_EFFECTORS, Experience, Kind, pack
+from brain.sail.learner import ATTENTION, MAX_EFFECTORS, Experience, Kind, Proposal, pack
 from brain.sail.present import Percept, Present
 from brain.sail.settings import SailSettings
 from brain.sail.states import VIEWS
@@ -45,6 +46,27 @@ class _Event:
     views: list[Percept] = field(default_factory=list)
 
 
+class _Appraisal:
+    """What the learner makes of an event. Each part is worked out once, and only if it is asked for."""
+
+    def __init__(self, journal: Journal, percepts: list[Percept]) -> None:
+        self.percepts, self.experiences = percepts, journal.experiences
+        self._learner = journal.learner
+        self._episode = [percept.moment for percept in percepts]
+
+    @cached_property
+    def worth(self) -> float:
+        return self._learner.worth(self._episode[0])
+
+    @cached_property
+    def proposals(self) -> dict[str, Proposal]:
+        return self._learner.propose(self._episode)
+
+    @cached_property
+    def expects_more(self) -> bool:
+        return self._learner.expects_more(self._episode)
+
+
 class Conduct:
     """One boot of the robot. Time is the capture stamp in the messages."""
 
@@ -66,6 +88,7 @@ class Conduct:
         self._announced: dict[str, list[str]] = {}
         self._urges: dict[str, str | None] = {}
         self._looked_s = -math.inf
+        self._rehearsed: _Appraisal | None = None
 
     def handle(self, message: Stamped) -> list[Message]:
         self._grow_older(message.t_s)
@@ -93,6 +116,16 @@ class Conduct:
                     return self._act_unbidden(message.t_s)
         return []
 
+    def rehearse(self, draft: Utterance) -> list[Message]:
+        """Work out the answer to an utterance that may be about to come. It is kept, and not acted on."""
+        actions = self._settle(draft.t_s)
+        event = self._event_of(draft)
+        if self._could_be_a_command(draft, event):
+            self._rehearsed = appraisal = _Appraisal(self._journal, event.percepts)
+            if not appraisal.worth and any(bid.action for bid, _ in appraisal.proposals.values()):
+                _ = appraisal.expects_more
+        return actions
+
     def lose_hearing(self) -> list[Message]:
         self._deaf = True
         return self._settle(self._now_s or 0.0)
@@ -110,41 +143,62 @@ class Conduct:
         if self._heard and utterance.t_s <= self._heard[-1].t_s:  # Hearing has sent it again.
             return []
         actions = self._settle(utterance.t_s)
-        middle_s = (utterance.t_s + utterance.end_s) / 2
-        percepts = [self._present.percept(middle_s, utterance, self._last_action(middle_s))]
+        event = self._event_of(utterance)
         if self._heard:
-            before = self._heard[-1]
-            near = utterance.t_s - before.end_s <= self._settings.context_s
-            if near and not before.closed and self._present.unbroken(before.end_s, utterance.end_s):
-                # A move at the first word is not the last action, or level 0 would have context.
-                percepts = [replace(percepts[0], last_action=before.percepts[0].last_action)]
-                percepts += before.percepts[: self._settings.levels - 1]
-                before.withheld = []
-            actions += self._release(before, utterance.t_s)
-        event = _Event(utterance.t_s, utterance.end_s, utterance.key, percepts)
+            if self._continues(utterance):
+                self._heard[-1].withheld = []
+            actions += self._release(self._heard[-1], utterance.t_s)
         self._heard.append(event)
         self._showing = None
-        if (self._learner.skills or self._may_try(event)) and self._could_be_a_command(utterance, event):
+        if self._could_be_a_command(utterance, event):
             actions += self._respond(event)
-        return actions + self._settle(utterance.end_s)
+        # Learning from signals that came meanwhile would hold an action up. Hearing's mark settles them.
+        return actions or self._settle(utterance.end_s)
+
+    def _continues(self, utterance: Utterance) -> bool:
+        """Whether it and the last utterance can be one command."""
+        before = self._heard[-1]
+        near = utterance.t_s - before.end_s <= self._settings.context_s
+        return near and not before.closed and self._present.unbroken(before.end_s, utterance.end_s)
+
+    def _event_of(self, utterance: Utterance) -> _Event:
+        middle_s = (utterance.t_s + utterance.end_s) / 2
+        percepts = [self._present.percept(middle_s, utterance, self._last_action(middle_s))]
+        if self._heard and self._continues(utterance):
+            before = self._heard[-1].percepts
+            # A move at the first word is not the last action, or level 0 would have context.
+            percepts = [replace(percepts[0], last_action=before[0].last_action)]
+            percepts += before[: self._settings.levels - 1]
+        return _Event(utterance.t_s, utterance.end_s, utterance.key, percepts)
 
     def _could_be_a_command(self, utterance: Utterance, event: _Event) -> bool:
         """States keep no length, so a long run of barks can look like a short word. A key vouches for it."""
-        fits = utterance.end_s - utterance.t_s <= _DRAWL * self._learner.longest_word_s or self._may_try(
-            event
-        )
-        return bool(utterance.key) or (fits and utterance.voiced_s >= _LEAST_VOICED_S)
+        trying = self._may_try(event)
+        fits = trying or utterance.end_s - utterance.t_s <= _DRAWL * self._learner.longest_word_s
+        spoken = bool(utterance.key) or (fits and utterance.voiced_s >= _LEAST_VOICED_S)
+        return spoken and (trying or bool(self._learner.skills))
+
+    def _appraise(self, event: _Event) -> _Appraisal:
+        """The rehearsal holds unless a sense has brought news since, or a lesson has been learned."""
+        rehearsed, self._rehearsed = self._rehearsed, None
+        if rehearsed and (rehearsed.percepts, rehearsed.experiences) == (
+            event.percepts,
+            self._journal.experiences,
+        ):
+            event.percepts = rehearsed.percepts  # whose features are known
+            return rehearsed
+        return _Appraisal(self._journal, event.percepts)
 
     def _respond(self, event: _Event) -> list[Message]:
-        episode = [percept.moment for percept in event.percepts]
+        appraisal = self._appraise(event)
         deed = self._latest_deed(event.t_s)
         # With nothing to judge, a word in reward mode may be a new command that only resembles praise.
-        if (deed or not self._may_try(event)) and (worth := self._learner.worth(episode[0])):
+        if (deed or not self._may_try(event)) and appraisal.worth:
             event.closed = True
             if event.key != "ask":
-                self._judge(event.t_s, worth)
+                self._judge(event.t_s, appraisal.worth)
             return []
-        proposals = self._learner.propose(episode)
+        proposals = appraisal.proposals
         choices = {
             effector: (bid.action, cause) for effector, (bid, cause) in proposals.items() if bid.action
         }
@@ -158,7 +212,7 @@ class Conduct:
             for effector, (name, cause) in choices.items()
             if effector not in imposed
         ]
-        if event.withheld and not self._deaf and self._learner.expects_more(episode):
+        if event.withheld and not self._deaf and appraisal.expects_more:
             return []
         return self._release(event, event.end_s)
 

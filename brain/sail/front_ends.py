@@ -84,6 +84,14 @@ def glance(jpeg: bytes) -> Features | None:
     return np.asarray(_SCENE_SCALE * np.sqrt(edges / (edges.sum() + 1e-6)), np.float32)
 
 
+def prepare() -> None:
+    """Load and run what `hear` and `glance` need, so that the first command does not wait for it."""
+    import cv2
+
+    hear(bytes(2 * HOP))
+    glance(cv2.imencode(".jpg", np.zeros((8, 8), np.uint8))[1].tobytes())
+
+
 def feel(values: Mapping[str, float]) -> Features:
     """Any number of named touch sensors. A press of 1 outweighs any word; large readings are compressed."""
     return blend({name: 2 * float(np.arcsinh(value)) for name, value in values.items()})

@@ -9,7 +9,7 @@ import numpy as np
 
 from brain.sail.bids import CLEAR_LEAD, NO_BID, Bid
 from brain.sail.clusters import Clusters
-from brain.sail.front_ends import Features
+from brain.sail.front_ends import Features, prepare
 from brain.sail.memory import AssociativeMemory
 from brain.sail.settings import SailSettings
 from brain.sail.skill import Skill
@@ -57,6 +57,8 @@ def compile_kernels() -> None:
     """Run each kernel once, so that the first lesson or command does not wait for the compiler."""
     memory = AssociativeMemory()
     memory.learn([[0.0], [1.0], [3.0]], "any")
+    AssociativeMemory.from_arrays(memory.to_arrays()).neighbours([0.0])
+    prepare()
 
 
 def pack(episode: Episode) -> list[Packed]:

@@ -29,6 +29,10 @@ class Clip(NamedTuple):
     samples: NDArray[np.float32]
     voiced_s: float
 
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.start + len(self.samples)
+
 
 class UtteranceDetector:
     """Follows one unbroken stream, in blocks of any size.
@@ -48,12 +52,18 @@ class UtteranceDetector:
         self._peak_db = SILENCE_DB
         self._quiet_hops = 0
         self._voice_db, self._voice_end = SILENCE_DB, 0
+        self._foreseen: tuple[int, int, float] | None = None
         self.level_db = SILENCE_DB
         """The loudest moment of the last block."""
 
     @property
     def sounding(self) -> bool:
         return bool(self._open)
+
+    @property
+    def pausing(self) -> bool:
+        """The open sound has fallen quiet, and may be about to close."""
+        return self._quiet_hops > 0
 
     @property
     def samples_fed(self) -> int:
@@ -64,7 +74,8 @@ class UtteranceDetector:
         self._samples = np.concatenate((self._samples, samples), dtype=np.float32)
         clips = []
         hops = self._meter.measure(self._samples[len(self._open) * HOP :]).tolist()
-        self.level_db = max((hop[LEVEL] for hop in hops), default=self.level_db)
+        if hops:
+            self.level_db = max(hops)[LEVEL]
         for hop in hops:
             audible = hop[LEVEL] > hop[FLOOR] + self._settings.above_floor_db
             if not (audible or self._open):
@@ -78,12 +89,27 @@ class UtteranceDetector:
                 clips += self.finish()
         return clips
 
+    def foresee(self) -> list[Clip]:
+        """Halfway through a pause, the utterances that its end would give. Again only if they may differ."""
+        if 2 * self._quiet_hops < self._pause_hops:
+            return []
+        before = self._foreseen
+        self._foreseen = self._offset, len(self._open) - self._quiet_hops, self._open[-1][FLOOR]
+        return [] if self._foreseen == before else self._clips()
+
     def finish(self) -> list[Clip]:
         """Close the open sound now, and return the utterances in it."""
         if not self._open:
             return []
+        if clips := self._clips():
+            self._voice_db, self._voice_end = self._peak_db, clips[-1].span[1]
+        self._discard(len(self._open))
+        self._open, self._peak_db, self._quiet_hops = [], SILENCE_DB, 0
+        return clips
+
+    def _clips(self) -> list[Clip]:
         hops = np.array(self._open)
-        clips = [
+        return [
             Clip(
                 self._offset + first * HOP,
                 self._samples[first * HOP : last * HOP],
@@ -91,9 +117,6 @@ class UtteranceDetector:
             )
             for first, last in self._spoken_spans(hops)
         ]
-        self._discard(len(self._open))
-        self._open, self._peak_db, self._quiet_hops = [], SILENCE_DB, 0
-        return clips
 
     def _discard(self, hops: int) -> None:
         self._samples = self._samples[hops * HOP :]
@@ -106,14 +129,11 @@ class UtteranceDetector:
         masked_db = self._peak_db - settings.masked_db
         if self._offset < self._voice_end + settings.masking_s * AUDIO_RATE_HZ:
             masked_db = max(masked_db, self._voice_db - settings.masked_db)
-        spans = [
+        return [
             (int(run[0]), int(run[-1]) + 1)
             for run in np.split(audible, np.flatnonzero(np.diff(audible) > self._pause_hops) + 1)
             if len(run) and hops[run, LEVEL].max() > masked_db and _has_vowel(hops[run], threshold_db)
         ]
-        if spans:
-            self._voice_db, self._voice_end = self._peak_db, self._offset + spans[-1][1] * HOP
-        return spans
 
 
 def _floor_db(hops: NDArray[np.float64]) -> float:
@@ -138,7 +158,7 @@ def find_utterances(
     """The sample ranges of the utterances in a whole mono recording at 16 kHz."""
     detector = UtteranceDetector(settings)
     clips = detector.feed(samples) + detector.finish()
-    return [(clip.start, clip.start + len(clip.samples)) for clip in clips]
+    return [clip.span for clip in clips]
 
 
 def loud_pcm(samples: NDArray[np.floating]) -> bytes:

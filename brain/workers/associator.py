@@ -12,7 +12,7 @@ from brain.workers.boots import Boots
 from brain.workers.follower import Follower
 from protocols.base import Message, Stamped
 from protocols.care import Peek
-from protocols.mind import Listening, Pronunciation, Revision, Sighting, Thought, Utterance
+from protocols.mind import Draft, Listening, Pronunciation, Revision, Sighting, Thought, Utterance
 from protocols.robot import Audio, Cue, Frame, Impose, Status, Touch
 from protocols.runner import SenseLost, Tick
 
@@ -21,27 +21,29 @@ class AssociatorWorker:
     """Taught actions come first. The inborn reflexes have whatever they leave unanswered."""
 
     takes: ClassVar[tuple[type[Message], ...]] = (
-        *(Utterance, Listening, Sighting, Frame, Thought, Touch, Cue, Status),
+        *(Draft, Utterance, Listening, Sighting, Frame, Thought, Touch, Cue, Status),
         Audio,  # Only for its key: lessons from files have no robot to report presses.
         *(Peek, Pronunciation, Revision, Tick, SenseLost),
     )
 
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._folder, self._learning = folder, learning
-        self._store = folder.store("associator", writable=learning)
-        self._naming = NamingReflex(self._store, generated=folder.settings.sail.voice == "generated")
+        self.store = folder.store("associator", writable=learning)
+        self._naming = NamingReflex(self.store, generated=folder.settings.sail.voice == "generated")
         self._orienting = OrientingReflexes()
-        self._follower = Follower("associator", self._store, self._naming.apply)
-        self._journal = Journal(self._store, folder.settings.sail)
+        self._follower = Follower("associator", self.store, self._naming.apply)
+        self._journal = Journal(self.store, folder.settings.sail)
         self._conduct: Conduct | None = None
         self._boots = Boots()
+        self._sounding = False
         if learning or self._journal.learner.skills:
             compile_kernels()
 
     def handle(self, message: Message) -> list[Message]:
         match message:
             case Tick():
-                self._journal.tidy()
+                if not self._sounding:  # A snapshot could hold up the answer to a command.
+                    self._journal.tidy()
                 return self._follower.handle(message)
             case Revision():
                 return self._follower.handle(message)
@@ -49,7 +51,10 @@ class AssociatorWorker:
                 return [action]
             case Peek(concept=None):
                 return [self._journal.learner.summary()]
+            case Draft(utterance=said) if self._conduct and self._conduct.boot == said.boot:
+                return self._conduct.rehearse(said) if self._folder.senses.could_make(said) else []
             case SenseLost(sense="hearing") if self._conduct:
+                self._sounding = False
                 return self._conduct.lose_hearing()
             case Stamped() if self._folder.senses.could_make(message) and self._boots.admit(message.boot):
                 conduct = self._conduct_for(message.boot)
@@ -65,7 +70,7 @@ class AssociatorWorker:
                 self._conduct.lose_hearing()
             self._journal.snapshot()
         finally:
-            self._store.close()
+            self.store.close()
 
     def _conduct_for(self, boot: int) -> Conduct:
         if self._conduct and self._conduct.boot != boot:
@@ -82,6 +87,7 @@ class AssociatorWorker:
         self._orienting.note(message)
         if isinstance(message, Listening):
             self._naming.listen(message)
+            self._sounding = message.quiet_since_s == message.t_s
         if not isinstance(message, Thought) or message.cause == "sensed":
             return []
         if message.cause == "heard" and conduct.has_answer(message.t_s):

@@ -1,7 +1,8 @@
 """What a runner needs to know of a worker."""
 
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, runtime_checkable
 
+from brain.store import Store
 from protocols.base import Message
 
 
@@ -14,3 +15,10 @@ class Worker(Protocol):
 
     def close(self) -> None:
         """Save what is unsaved and let go of the store."""
+
+
+@runtime_checkable
+class Urgent(Protocol):
+    """A worker between a command and its action. A live runner has its store commit in the background."""
+
+    store: Store

@@ -8,46 +8,63 @@ import numpy as np
 from brain.folder import BrainFolder
 from brain.senses.direction import Locator
 from brain.senses.ears import ear_of
+from brain.senses.levels import SILENCE_DB
 from brain.senses.utterances import Clip, UtteranceDetector, loud_pcm
 from brain.senses.voice import could_be_speech
 from brain.senses.words import WordModels
 from brain.workers.follower import Follower
 from protocols.base import AUDIO_RATE_HZ, Key, Message
-from protocols.mind import Listening, Matrix, Pronounce, Pronunciation, Revision, Taken, Utterance
+from protocols.mind import Draft, Listening, Matrix, Pronounce, Pronunciation, Revision, Taken, Utterance
 from protocols.robot import Audio
 from protocols.runner import SenseLost, Tick
 
 _MOST_UNTAKEN = 64
+_MOST_POSTPONED = 64  # Any more are sent again.
 _RESEND_S = 2.0
 # A block that starts further than this from the end of the last has lost sound before it.
 _GAP_S = 0.03
+_MARK_S = 0.095  # Every fifth block of 20 ms, whatever the rounding.
+_DOWNMIX = {channels: np.full(channels, 1 / 32768 / channels, np.float32) for channels in (1, 2)}
 
 
 class HearingWorker:
+    """A word is scored in the pause that may end it, so that nothing is left to do when the pause is over."""
+
     takes: ClassVar[tuple[type[Message], ...]] = (Audio, Taken, Revision, Pronounce, Tick, SenseLost)
 
     def __init__(self, folder: BrainFolder, *, learning: bool) -> None:
         self._settings = folder.settings.hearing
-        self._store = folder.store("hearing", writable=learning)
+        self.store = folder.store("hearing", writable=learning)
         self._ear = ear_of(folder)
-        self._words = WordModels(self._settings, self._ear, self._store, folder.seed)
-        self._follower = Follower("hearing", self._store, self._apply)
+        self._words = WordModels(self._settings, self._ear, self.store, folder.seed)
+        self._follower = Follower("hearing", self.store, self._apply)
         self._detector = UtteranceDetector(self._settings)
         self._boot, self._start_s, self._end_s, self._quiet_since_s = -1, 0.0, 0.0, 0.0
         self._locator = Locator(self._settings)
         self._broken_at_s = -np.inf
         self._held: deque[tuple[float, float, Key]] = deque(maxlen=2000)
         self._untaken: dict[tuple[int, float], tuple[Utterance, float | None]] = {}
+        self._drafts: dict[tuple[int, int], Utterance] = {}
+        self._postponed: deque[Revision] = deque(maxlen=_MOST_POSTPONED)
+        self._mark, self._level_db = Listening(boot=0, t_s=0.0, quiet_since_s=0.0), SILENCE_DB
         UtteranceDetector(self._settings).feed(np.zeros(0, np.float32))  # Compiles before the first word.
 
     def handle(self, message: Message) -> list[Message]:
+        """Learning takes tens of milliseconds, so it waits for the end of a pause that may end a command."""
+        out = self._answer(message)
+        if self._postponed and not (self._detector.pausing or any(isinstance(x, Utterance) for x in out)):
+            while self._postponed:
+                out += self._follower.handle(self._postponed.popleft())
+        return out
+
+    def _answer(self, message: Message) -> list[Message]:
         match message:
             case Audio():
                 return self._hear(message)
             case Taken():
                 self._untaken.pop((message.boot, message.t_s), None)
             case Revision():
-                return self._follower.handle(message)
+                self._postponed.append(message)
             case Pronounce():
                 return [Pronunciation(word=message.word, pcm=self._words.pronounce(message.word))]
             case Tick():
@@ -57,7 +74,7 @@ class HearingWorker:
         return []
 
     def close(self) -> None:
-        self._store.close()
+        self.store.close()
 
     def _apply(self, revision: Revision) -> None:
         if "hearing" in revision.senses:
@@ -79,6 +96,7 @@ class HearingWorker:
                 self._held.clear()
                 self._quiet_since_s = audio.t_s
             self._boot, self._start_s = audio.boot, audio.t_s
+            self._drafts.clear()
             self._detector, self._locator = UtteranceDetector(self._settings), Locator(self._settings)
         self._end_s = audio.end_s
         if audio.playback:
@@ -88,44 +106,65 @@ class HearingWorker:
                 self._held.append((audio.t_s, audio.end_s, audio.key))
             samples = np.frombuffer(audio.pcm, "<i2").reshape(-1, audio.channels)
             self._locator.feed(samples)
-            mono = samples @ np.full(audio.channels, 1 / 32768 / audio.channels, np.float32)
+            mono = samples.astype(np.float32).dot(_DOWNMIX[audio.channels])
             # Stamps and samples drift apart over hours, so the stream's start follows the newest stamp.
             self._start_s = audio.t_s - self._detector.samples_fed / AUDIO_RATE_HZ
             out += self._percepts(self._detector.feed(mono))
-        if self._detector.sounding or audio.playback:
-            self._quiet_since_s = audio.end_s
-        level_db = min(self._detector.level_db, 10.0)
-        mark = Listening(
-            boot=audio.boot, t_s=audio.end_s, quiet_since_s=self._quiet_since_s, level_db=level_db
+            out += self._draft(self._detector.foresee())
+        return out + self._marks(audio, due=bool(out) or lost or audio.cut)
+
+    def _marks(self, audio: Audio, *, due: bool) -> list[Message]:
+        sounding, last = self._detector.sounding or audio.playback, self._mark
+        if sounding:
+            self._quiet_since_s = self._end_s
+        self._level_db = max(self._level_db, self._detector.level_db)
+        if not due and sounding == (last.quiet_since_s == last.t_s) and self._end_s < last.t_s + _MARK_S:
+            return []
+        level_db, self._level_db = min(self._level_db, 10.0), SILENCE_DB
+        self._mark = Listening(
+            boot=audio.boot, t_s=self._end_s, quiet_since_s=self._quiet_since_s, level_db=level_db
         )
-        return [*out, mark]
+        return [self._mark]
+
+    def _draft(self, clips: list[Clip]) -> list[Message]:
+        drafts: list[Message] = []
+        for clip in clips:
+            if clip.span not in self._drafts and (utterance := self._utterance(clip)):
+                self._drafts[clip.span] = utterance
+                drafts.append(Draft(utterance=utterance))
+        return drafts
 
     def _percepts(self, clips: list[Clip]) -> list[Message]:
         utterances: list[Message] = []
         for clip in clips:
-            t_s = max(0.0, self._start_s + clip.start / AUDIO_RATE_HZ)
-            if abs(t_s - self._broken_at_s) < _GAP_S:
-                continue  # The rest of a word whose start was lost.
-            end_s = t_s + len(clip.samples) / AUDIO_RATE_HZ
-            key = self._key_during(t_s, end_s)
-            frames = self._ear.frames(clip.samples)
-            utterance = Utterance(
-                boot=self._boot,
-                t_s=t_s,
-                end_s=end_s,
-                key=key,
-                states=self._words.recognise(frames, clip.samples),
-                summary=Matrix.of(self._ear.summarise(frames)),
-                frames=Matrix.of(frames),
-                pcm=loud_pcm(clip.samples),
-                voiced_s=clip.voiced_s if key or could_be_speech(clip.samples) else 0.0,
-                direction_deg=self._locator.direction_deg(clip.start, clip.start + len(clip.samples)),
-            )
-            utterances.append(utterance)
-            self._untaken[self._boot, t_s] = utterance, None
-            if len(self._untaken) > _MOST_UNTAKEN:
-                del self._untaken[next(iter(self._untaken))]
+            if utterance := self._drafts.get(clip.span) or self._utterance(clip):
+                utterances.append(utterance)
+                self._untaken[self._boot, utterance.t_s] = utterance, None
+                if len(self._untaken) > _MOST_UNTAKEN:
+                    del self._untaken[next(iter(self._untaken))]
+        if not self._detector.pausing:
+            self._drafts.clear()
         return utterances
+
+    def _utterance(self, clip: Clip) -> Utterance | None:
+        t_s = max(0.0, self._start_s + clip.start / AUDIO_RATE_HZ)
+        if abs(t_s - self._broken_at_s) < _GAP_S:
+            return None  # The rest of a word whose start was lost.
+        end_s = t_s + len(clip.samples) / AUDIO_RATE_HZ
+        key = self._key_during(t_s, end_s)
+        frames = self._ear.frames(clip.samples)
+        return Utterance(
+            boot=self._boot,
+            t_s=t_s,
+            end_s=end_s,
+            key=key,
+            states=self._words.recognise(frames, clip.samples),
+            summary=Matrix.of(self._ear.summarise(frames)),
+            frames=Matrix.of(frames),
+            pcm=loud_pcm(clip.samples),
+            voiced_s=clip.voiced_s if key or could_be_speech(clip.samples) else 0.0,
+            direction_deg=self._locator.direction_deg(*clip.span),
+        )
 
     def _key_during(self, t_s: float, end_s: float) -> Key:
         """People press late and let go early, so any overlap counts. Asking must never teach."""

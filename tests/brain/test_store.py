@@ -77,3 +77,49 @@ def test_a_later_format_is_refused_untouched(path):
     with pytest.raises(ToddleError, match="later Toddle"):
         Store(path, writable=True)
     assert path.read_bytes() == before
+
+
+@pytest.fixture
+def blocker(path):
+    """Another writer, behind whose open transaction every commit blocks."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        yield database
+
+
+def test_writing_behind_waits_for_no_commit_and_reads_its_own_writes(path, blocker):
+    with closing(Store(path, writable=True)) as store, closing(Store(path, writable=False)) as reader:
+        store.write_behind()
+        blocker.execute("BEGIN IMMEDIATE")
+        for text in "first", "second":
+            with store.transaction():
+                store.put("word", 3, text)
+                store.delete("word", 2)
+                assert (store.get("word", 3, str), store.get("word", 2, str)) == (text, None)
+        with pytest.raises(KeyboardInterrupt), store.transaction():
+            store.delete("word", 5)
+            raise KeyboardInterrupt
+        store.scrub()
+        expected = {3: "second", 5: "word 5" * 500}
+        assert (store.all("word", str), store.get("word", 3, str)) == (expected, "second")
+        assert (store.saved().done(), list(reader.all("word", str))) == (False, [2, 5])
+        saved = store.saved()
+        blocker.execute("ROLLBACK")
+        saved.result()
+        assert (store.saved(), reader.all("word", str)) == (None, expected)
+
+
+def test_nothing_is_written_behind_a_commit_that_failed(path, blocker):
+    blocker.execute(
+        "CREATE TRIGGER fail BEFORE INSERT ON records WHEN NEW.id = 3 BEGIN SELECT RAISE(ABORT, 'no'); END"
+    )
+    store = Store(path, writable=True)
+    store.write_behind()
+    for number in 1, 3, 4:
+        with store.transaction():
+            store.put("word", number, "new")
+    with pytest.raises(ToddleError, match=r"worker\.sqlite"):
+        store.saved().result()
+    with pytest.raises(ToddleError, match=r"worker\.sqlite"):
+        store.close()
+    with closing(Store(path, writable=False)) as reader:
+        assert list(reader.all("word", str)) == [1, 2, 5]

@@ -3,13 +3,15 @@
 import asyncio
 import time
 from collections.abc import Iterable
+from functools import partial
 
-from brain.workers.base import Worker
+from brain.workers.base import Urgent, Worker
 from bus.connection import VIDEO_SUFFIX, Connection
 from bus.loop import Every
 from protocols.base import Message, Sense
 from protocols.codec import ProtocolError
-from protocols.mind import Listening, Sighting
+from protocols.mind import Applied, Listening, Sighting
+from protocols.robot import Audio
 from protocols.runner import SenseLost, Tick
 from protocols.topics import TOPIC_OF
 
@@ -17,6 +19,8 @@ _TICK_S = 0.2
 # A second, counted in ticks: while this process is busy it takes no ticks, and so blames no sense.
 _TICKS_UNTIL_LOST = 5
 _SENSE_MARKED_BY: dict[type[Message], Sense] = {Listening: "hearing", Sighting: "sight"}
+# The associator takes sound only for its key, and a live robot reports each press of that by itself.
+_SPARED: dict[str, set[type[Message]]] = {"associator": {Audio}}
 
 
 def roster_of(workers: Iterable[str]) -> list[str]:
@@ -30,7 +34,10 @@ class Runner:
 
     def __init__(self, worker: Worker, name: str, address: str, robot: str) -> None:
         self._worker = worker
-        self._takes = frozenset(worker.takes)
+        self._store = worker.store if isinstance(worker, Urgent) else None
+        if self._store:
+            self._store.write_behind()
+        self._takes = frozenset(worker.takes) - _SPARED.get(name, set())
         self._silent_ticks = dict.fromkeys(_SENSE_MARKED_BY.values(), 0)
         marks = _SENSE_MARKED_BY if SenseLost in self._takes else {}
         self._connection = Connection(
@@ -38,7 +45,7 @@ class Runner:
             role="associator" if name == "associator" else "worker",
             name=name,
             robot=robot,
-            hears=[kind for kind in (*worker.takes, *marks) if kind in TOPIC_OF],
+            hears=[kind for kind in (*self._takes, *marks) if kind in TOPIC_OF],
             on_message=lambda envelope: self._give(envelope.body),
         )
 
@@ -57,10 +64,21 @@ class Runner:
         if type(message) in self._takes:
             for answer in self._worker.handle(message):
                 self._note_mark(answer)
-                try:
-                    self._connection.publish(answer)
-                except ProtocolError as error:
-                    self._connection.counts.refuse(f"could not send a message: {error}")
+                if isinstance(answer, Applied) and self._store and (saved := self._store.saved()):
+                    asyncio.wrap_future(saved).add_done_callback(partial(self._vouch, answer))
+                else:
+                    self._publish(answer)
+
+    def _vouch(self, applied: Applied, saved: asyncio.Future[None]) -> None:
+        """A commit that failed ends the process here."""
+        saved.result()
+        self._publish(applied)
+
+    def _publish(self, message: Message) -> None:
+        try:
+            self._connection.publish(message)
+        except ProtocolError as error:
+            self._connection.counts.refuse(f"could not send a message: {error}")
 
     def _note_mark(self, message: Message) -> None:
         if sense := _SENSE_MARKED_BY.get(type(message)):

@@ -1,6 +1,7 @@
 """Keeps one worker on the bus, and loads it afresh when its brain is restored."""
 
 import asyncio
+import gc
 import logging
 import signal
 import time
@@ -44,6 +45,7 @@ def _serve_until_replaced(name: str, path: Path, address: str, robot: str, learn
 
     edition = _edition(path)
     with closing(start_worker(name, BrainFolder.open(path), learning=learning)) as worker:
+        gc.freeze()  # A full collection would walk all that Numba has loaded, for tens of milliseconds.
         try:
             loop.run(run())
         except KeyboardInterrupt:

@@ -32,6 +32,7 @@ def test_an_utterance_is_stamped_with_when_it_was_said(hear, spoken):
 
 
 def test_the_robots_own_voice_is_not_heard_and_is_no_silence(hear, spoken):
+    spoken = spoken[:-1]  # The last block is too short to be due a mark.
     emitted = hear([replace(block, playback=True) for block in spoken], Utterance | Listening)
     assert [(type(mark), mark.quiet_since_s) for mark in emitted] == [(Listening, b.end_s) for b in spoken]
 

@@ -6,7 +6,7 @@ from bus.address import ANY_FREE_PORT
 from bus.connection import Connection
 from bus.hub import Hub
 from protocols.mind import Listening
-from protocols.robot import Action, Audio, Touch
+from protocols.robot import Action, Touch
 from protocols.runner import SenseLost, Tick
 from tests.wire import Heard, on_loop, until
 from toddle.live.runner import Runner
@@ -76,9 +76,9 @@ async def test_a_workers_own_marks_count_but_do_not_come_back():
 async def test_the_associators_actions_reach_the_robot():
     action = Action(boot=1, t_s=0.0, effector="body", name="left", cause="heard", expires_s=1.0)
     obeyed = []
-    worker = Scribe((Audio,), lambda message: [action])
+    worker = Scribe((Touch,), lambda message: [action])
     async with running(
         worker, "associator", role="robot", obey=lambda it: obeyed.append(it) or "done"
     ) as robot:
-        robot.publish(Audio(boot=1, t_s=0.0, pcm=b""))
+        robot.publish(Touch(boot=1, t_s=0.0, values={}))
         await until(lambda: obeyed == [action])
