@@ -9,7 +9,10 @@ from brain.hmm.settings import TUNING
 def squared_distances(centres: Floats, rows: Floats, squared_norms: Floats | None = None) -> Floats:
     """``[centre, row]``. Give the rows' `squared_norms` if they are known."""
     norms = (rows**2).sum(axis=1) if squared_norms is None else squared_norms
-    return np.asarray(np.maximum(-2 * centres @ rows.T + norms + (centres**2).sum(axis=1)[:, None], 0.0))
+    squares: Floats = -2 * centres @ rows.T
+    squares += norms
+    squares += (centres**2).sum(axis=1)[:, None]
+    return np.maximum(squares, 0.0, out=squares)
 
 
 def nearest(centres: Floats, rows: Floats) -> Ints:

@@ -31,7 +31,8 @@ def measure(rows: Floats) -> Floats:
 
 def jitter(rows: Floats, gauge: Floats) -> Floats:
     """Each feature's usual change from one sample to the next: its noise, wherever states last a while."""
-    changes = np.abs(np.diff(rows, axis=0, prepend=np.nan)[_spaced(rows)])
+    taken = np.arange(len(rows))[_spaced(rows)]
+    changes = np.abs(rows[taken] - rows[np.maximum(taken - 1, 0)])
     changes[changes == 0] = np.nan
     usual = _quantile(changes, 0.5)
     return np.asarray(np.where(usual > 0, np.maximum(usual, gauge[1] / TUNING.wild_distance), gauge[1]))

@@ -13,6 +13,8 @@ Nothing is a raw sum of squares, so a tight state far from the origin loses no p
 the two features of second-order column p.
 """
 
+from typing import Any
+
 import numpy as np
 
 from brain.hmm.lanes import (
@@ -58,6 +60,19 @@ def factor_diagonal(moments: Floats, padding: Floats, whitener: Floats) -> None:
         store(moments, (tile, 0, 0), normaliser)
 
 
+@kernel(inline="always")
+def _store_densities(
+    moments: Floats, tile: int, at: tuple[int, ...], squares: tuple[Any, ...], out: Floats
+) -> Any:
+    """Store four rows' log-densities, given their squared distances. Returns the sum of those."""
+    normaliser, half = load(moments, (tile, 0, 0)), splat(0.5)
+    store(out, (at[0], tile * LANES), normaliser - half * squares[0])
+    store(out, (at[1], tile * LANES), normaliser - half * squares[1])
+    store(out, (at[2], tile * LANES), normaliser - half * squares[2])
+    store(out, (at[3], tile * LANES), normaliser - half * squares[3])
+    return (squares[0] + squares[1]) + (squares[2] + squares[3])
+
+
 @kernel
 def density_diagonal(rows: Floats, moments: Floats, whitener: Floats, out: Floats) -> bool:
     """Fill `out` with log-densities. Returns whether any is NaN, as those of a row with a gap are."""
@@ -77,12 +92,7 @@ def density_diagonal(rows: Floats, moments: Floats, whitener: Floats, out: Float
                 c += z * z
                 z = spread(rows, (t3, k)) * gain - shift
                 e += z * z
-            normaliser, half = load(moments, (tile, 0, 0)), splat(0.5)
-            store(out, (t0, tile * LANES), normaliser - half * a)
-            store(out, (t1, tile * LANES), normaliser - half * b)
-            store(out, (t2, tile * LANES), normaliser - half * c)
-            store(out, (t3, tile * LANES), normaliser - half * e)
-            check += (a + b) + (c + e)
+            check += _store_densities(moments, tile, (t0, t1, t2, t3), (a, b, c, e), out)
     return bool(np.isnan(total(check)))
 
 
@@ -181,12 +191,7 @@ def density_full(rows: Floats, moments: Floats, whitener: Floats, out: Floats) -
                 b += b0 * b0 + b1 * b1
                 c += c0 * c0 + c1 * c1
                 e += e0 * e0 + e1 * e1
-            normaliser, half = load(moments, (tile, 0, 0)), splat(0.5)
-            store(out, (t0, tile * LANES), normaliser - half * a)
-            store(out, (t1, tile * LANES), normaliser - half * b)
-            store(out, (t2, tile * LANES), normaliser - half * c)
-            store(out, (t3, tile * LANES), normaliser - half * e)
-            check += (a + b) + (c + e)
+            check += _store_densities(moments, tile, (t0, t1, t2, t3), (a, b, c, e), out)
     return bool(np.isnan(total(check)))
 
 

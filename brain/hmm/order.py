@@ -1,5 +1,7 @@
 """Learners that rearrange their states, which no small step can do."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from brain.hmm.family import Parameters, Recipe
@@ -7,7 +9,8 @@ from brain.hmm.inference import log_densities
 from brain.hmm.lanes import Flags, Floats
 from brain.hmm.settings import TUNING
 from brain.hmm.stepwise import Stepwise
-from brain.hmm.window import Change, Review, best, descended, penalty, smoothed
+from brain.hmm.storage import nested, under
+from brain.hmm.window import Change, Review, best, case_of, descended, penalty, smoothed
 
 _STRETCH = 250
 
@@ -15,9 +18,8 @@ _STRETCH = 250
 class _Rearranging:
     """A `Stepwise` learner, and a window of its latest samples."""
 
-    def __init__(self, recipe: Recipe, parameters: Parameters, evidence: Floats | None = None) -> None:
-        self._recipe = recipe
-        self._inner = Stepwise(recipe, parameters, evidence)
+    def __init__(self, recipe: Recipe, parameters: Parameters, inner: Stepwise) -> None:
+        self._recipe, self._inner = recipe, inner
         self._rows = parameters.get("window", np.empty((0, 0)))
         self._starts = parameters.get("window_starts", np.empty(0, dtype=np.bool_))
 
@@ -62,7 +64,7 @@ class Growing(_Rearranging):
     """
 
     def __init__(self, recipe: Recipe, parameters: Parameters, evidence: Floats | None = None) -> None:
-        super().__init__(recipe, parameters, evidence)
+        super().__init__(recipe, parameters, Stepwise(recipe, parameters, evidence))
         self._ids = parameters.get("state_ids", np.arange(len(parameters["startprob"]))).copy()
         self._next_id = int(parameters.get("next_id", self._ids.max() + 1))
         self._clock = np.array([self.n_learned] * 2)  # The samples learned at the last change, and review.
@@ -92,7 +94,7 @@ class Growing(_Rearranging):
     def review(self, n_trials: int = TUNING.trials) -> bool:
         """Make the best change that can be found, if any. Returns whether there was one."""
         self._clock[1] = self.n_learned
-        review = Review(self._recipe, self._inner, self._rows, self._starts)
+        review = Review(self._recipe, case_of(self._inner, self._rows, self._starts))
         present = review.present
         trials = [present]
         for merged in review.merges(n_trials):
@@ -149,17 +151,24 @@ class Mending(_Rearranging):
 
     Those may have missed a cluster, so that two states share one while another straddles two. At ever longer
     intervals, if a state looks too broad, this fills a window and tries to merge a pair and split that state.
+    The first window may be untypical, so the change must win on a second. The trials run while that fills.
     """
 
-    def __init__(self, recipe: Recipe, parameters: Parameters, evidence: Floats | None = None) -> None:
-        super().__init__(recipe, parameters, evidence)
-        self._next_look = parameters["next_look"].copy()
+    def __init__(self, recipe: Recipe, parameters: Parameters, inner: Stepwise) -> None:
+        super().__init__(recipe, parameters, inner)
+        self._next_look = np.array(parameters.get("next_look", 2 * inner.n_learned))
+        self._open(under("case", parameters))
 
-    @classmethod
-    def around(cls, recipe: Recipe, inner: Stepwise) -> "Mending":
-        learner = cls(recipe, inner.origin() | {"next_look": np.array(2 * inner.n_learned)})
-        learner._inner = inner
-        return learner
+    def _open(self, case: Parameters) -> None:
+        def trials() -> Iterator[Change | None]:
+            yield from Review(self._recipe, case).swap()
+
+        self._case, self._trials = case, trials() if case else iter(())
+        self._change: Change | None = None
+
+    def work_ahead(self) -> None:
+        """Run one trial. When they run changes nothing but how long each call takes."""
+        self._change = next(self._trials, self._change)
 
     def block_length(self) -> int:
         return self._inner.block_length()
@@ -170,27 +179,33 @@ class Mending(_Rearranging):
         inner.learn_screened(rows, starts, has_start)
         if inner.n_learned < int(self._next_look):
             return
-        if len(self._rows) or self._recipe.family.suspects(inner.parameters())[1]:
-            self._remember(rows, starts, 2 * self._window_size())
-            if len(self._rows) < 2 * self._window_size():
+        if self._case or len(self._rows) or self._recipe.family.suspects(inner.parameters())[1]:
+            size = max(
+                self._window_size() * TUNING.mending_features // max(rows.shape[1], TUNING.mending_features),
+                TUNING.warm_up_per_state * inner.chain.n_states,
+            )
+            self._remember(rows, starts, size)
+            if len(self._rows) < size:
                 return
-            has_mended = self._mend()
+            has_mended = bool(self._case) and self._mend()
+            self._open({} if self._case else case_of(inner, self._rows, self._starts))
             self._rows, self._starts = self._rows[:0].copy(), self._starts[:0].copy()
-            if has_mended:
+            if has_mended or self._case:
                 return
         self._next_look[...] = inner.n_learned * TUNING.mending_growth
 
     def _mend(self) -> bool:
-        half = len(self._rows) // 2
-        change = Review(self._recipe, self._inner, self._rows[:half], self._starts[:half]).swap()
+        *_, change = self._change, *self._trials
         if change is None:
             return False
-        # The first half may be untypical, so the change must win on the second, which it has not seen.
-        unseen = self._rows[half:], np.append(True, self._starts[half + 1 :])
-        new, old = (
-            smoothed(self._recipe, model, *unseen)[0] for model in (change.parameters, self.parameters())
+        old = self.parameters()
+        if "alphabets" in old:  # They may have grown since the first window.
+            new = self._recipe.family.widened(change.parameters, old["alphabets"][None] - 1.0)
+            change = change._replace(parameters=new)
+        new_score, old_score = (
+            smoothed(self._recipe, model, self._rows, self._starts)[0] for model in (change.parameters, old)
         )
-        if new - old <= TUNING.mending_gain * half:
+        if new_score - old_score <= TUNING.mending_gain * len(self._rows):
             return False
         self._make(change)
         return True
@@ -202,7 +217,7 @@ class Mending(_Rearranging):
         return self._inner.memory()
 
     def origin(self) -> Parameters:
-        return super().origin() | {"next_look": self._next_look}
+        return super().origin() | {"next_look": self._next_look} | nested("case", self._case)
 
 
 def with_best_order(recipe: Recipe, start: Parameters, rows: Floats, starts: Flags) -> Parameters:
@@ -229,7 +244,7 @@ def mended(recipe: Recipe, start: Parameters, rows: Floats, starts: Flags) -> Pa
         learner.rehearse(rows, starts, TUNING.trial_passes)
         if not recipe.family.suspects(learner.parameters())[1]:
             break
-        change = Review(recipe, learner, rows, starts).swap(TUNING.mending_gain)
+        *_, change = Review(recipe, case_of(learner, rows, starts)).swap(TUNING.mending_gain)
         if change is None:
             break
         parameters = change.parameters

@@ -96,7 +96,9 @@ class Tuning:
     most_states_with_twins: int = 10
     # `fit` mends its start on this many samples at most, which keeps the cost below that of its passes.
     rows_to_mend: int = 10_000
-    # It must gain this many nats a sample on samples that it was not fitted to.
+    # Online, samples with more features than this fill a shorter window: each says more, and costs more.
+    mending_features: int = 50
+    # A mend must gain this many nats a sample on samples that it was not fitted to.
     mending_gain: float = 0.01
     # A merge forgoes this share of the penalty that it saves.
     merge_reluctance: float = 0.3

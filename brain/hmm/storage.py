@@ -2,14 +2,13 @@
 
 import json
 import os
-import zipfile
 from abc import ABC, abstractmethod
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from brain.hmm.family import Parameters
+from brain.npz import read_npz, write_npz
 
 _FORMAT = 1
 
@@ -53,20 +52,9 @@ class Storable(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_arrays` as a NumPy .npz file, which replaces any old one only once it is whole."""
-        unfinished = Path(f"{os.fspath(path)}.{os.getpid()}.part")
-        arrays: dict[str, Any] = self.to_arrays()
-        try:
-            with unfinished.open("wb") as file:
-                np.savez(file, **arrays)
-            unfinished.replace(path)
-        finally:
-            unfinished.unlink(missing_ok=True)
+        write_npz(path, self.to_arrays())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `save` wrote. It runs no code from the file."""
-        with Path(path).open("rb") as file:
-            try:
-                return cls.from_arrays(dict(np.lib.npyio.NpzFile(file, allow_pickle=False)))
-            except (EOFError, ValueError, zipfile.BadZipFile) as error:
-                raise ValueError(f"{path} is not a saved {cls.__name__}: {error}") from error
+        return read_npz(path, cls.__name__, cls.from_arrays)

@@ -44,7 +44,8 @@ def _new_learner(recipe: Recipe, parameters: Parameters, evidence: Floats | None
         return Rmle(recipe, parameters, evidence)
     if recipe.n_states is None:
         return Growing(recipe, parameters, evidence)
-    return (Mending if "next_look" in parameters else Stepwise)(recipe, parameters, evidence)
+    learner = Stepwise(recipe, parameters, evidence)
+    return Mending(recipe, parameters, learner) if "next_look" in parameters else learner
 
 
 class Stream:
@@ -114,6 +115,8 @@ class Stream:
                     self._learn(*self.waiting())
                 elif self.learner is None and _rung(self.n_waiting) > filled:
                     self.version += 1
+                elif isinstance(self.learner, Mending):
+                    self.learner.work_ahead()
             at += taken
 
     def replay(self, rows: Floats, starts: Flags) -> None:
@@ -144,7 +147,7 @@ class Stream:
         rehearsed = Stepwise(recipe, start, rows=rows)
         rehearsed.rehearse(rows, starts, recipe.family.warm_up(len(start["startprob"]), rows.shape[1])[1])
         if recipe.method == "stepwise" and recipe.n_states:
-            return Mending.around(recipe, rehearsed) if is_free else rehearsed
+            return Mending(recipe, {}, rehearsed) if is_free else rehearsed
         learner = _new_learner(recipe, rehearsed.parameters(), rehearsed.evidence())
         learner.n_learned = len(rows)
         learner.carry_on(rehearsed.log_belief)

@@ -10,6 +10,7 @@ from brain.hmm.inference import Chain, log_densities
 from brain.hmm.lanes import Flags, Floats, Ints
 from brain.hmm.settings import TUNING
 from brain.hmm.stepwise import Stepwise
+from brain.hmm.storage import nested, under
 
 
 class Trial(NamedTuple):
@@ -56,14 +57,20 @@ def best(trials: Iterable[Trial]) -> Trial | None:
     return max(trials, key=lambda trial: trial.merit, default=None)
 
 
-class Review:
-    """What `rows` say of a learner's states. Those that the rows do not show are left as they are."""
+def case_of(learner: Stepwise, rows: Floats, starts: Flags) -> Parameters:
+    """All that a review depends on, as arrays that later learning leaves alone."""
+    case = {"rows": rows, "starts": starts, "n_learned": np.array(learner.n_learned)}
+    return case | {"evidence": learner.evidence()} | nested("parameters", learner.parameters())
 
-    def __init__(self, recipe: Recipe, learner: Stepwise, rows: Floats, starts: Flags) -> None:
-        self._recipe, self._rows, self._starts = recipe, rows, starts
-        self._old, self._evidence = learner.parameters(), learner.evidence()
-        self.rng = np.random.default_rng(learner.n_learned)
-        counts = smoothed(recipe, self._old, rows, starts)[1].sum(axis=0)
+
+class Review:
+    """What a case's rows say of its states. Those that the rows do not show are left as they are."""
+
+    def __init__(self, recipe: Recipe, case: Parameters) -> None:
+        self._recipe, self._rows, self._starts = recipe, case["rows"], case["starts"]
+        self._old, self._evidence = under("parameters", case), case["evidence"]
+        self.rng = np.random.default_rng(int(case["n_learned"]))
+        counts = smoothed(recipe, self._old, self._rows, self._starts)[1].sum(axis=0)
         self._is_shown = counts >= min(TUNING.retire_weight, counts.max())
         self.is_spent = ~self._is_shown & (self._evidence < TUNING.retire_weight)
         # The window may speak for a state if it shows many samples of it, or most that there ever were.
@@ -130,18 +137,27 @@ class Review:
         newcomer = min(np.flatnonzero(is_twin).tolist(), key=lambda state: earliness[state], default=None)
         return Change(new, parents, evidence, newcomer)
 
-    def swap(self, least_gain: float = 0.0) -> Change | None:
-        """Merge a pair, or retire a spent state, and split another, if that gains so many nats a sample."""
+    def swap(self, least_gain: float = 0.0) -> Iterator[Change | None]:
+        """Merge a pair, or retire a spent state, and split another, if that gains so many nats a sample.
+
+        Yields None between trials, so that a caller can pause, and last the change if there is one.
+        """
+        yield None
         retired = np.flatnonzero(self.is_spent)[:1]
         smaller = self.present if len(retired) else best(self.merges(1))
         if smaller is None:
-            return None
+            return
+        yield None
         broadest = self._recipe.family.suspects(smaller.parameters)[0]
-        swapped = best(self.splits(smaller, broadest[: TUNING.trials], n_ways=1))
+        trials = []
+        for trial in self.splits(smaller, broadest[: TUNING.trials], n_ways=1):
+            trials.append(trial)
+            yield None
+        swapped = best(trials)
         if swapped is None or swapped.merit <= self.present.merit + least_gain * len(self._rows):
-            return None
+            return
         new, parents, evidence, newcomer = self.change(swapped, retired)
         places = parents.copy()  # Every state keeps its index, and the newcomer takes the one set free.
         places[newcomer] = np.setdiff1d(np.arange(len(parents)), parents)[0]
         order = np.argsort(places)
-        return Change(descended(self._recipe, new, order), parents[order], evidence[order])
+        yield Change(descended(self._recipe, new, order), parents[order], evidence[order])

@@ -2,14 +2,13 @@
 
 import json
 import os
-import zipfile
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from brain.npz import read_npz, write_npz
 from brain.sail import tree
 from brain.sail.inputs import Actions, as_rows, check_reward, whole
 from brain.sail.metric import SAMPLE, Metric, choose_metric, output_clusters
@@ -216,18 +215,11 @@ class AssociativeMemory:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a NumPy .npz file, with no pickle in it. An older file stays whole until the new one is."""
-        draft = Path(f"{os.fspath(path)}.part")
-        with draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, **self.to_arrays())
-        draft.replace(path)
+        write_npz(path, self.to_arrays())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        try:
-            with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-                return cls.from_arrays(arrays)
-        except (ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
-            raise ValueError(f"{path} is not a saved AssociativeMemory: {error}") from error
+        return read_npz(path, cls.__name__, cls.from_arrays)
 
     def _action_of(self, at: int) -> Any:
         return self._actions.decode(self._states["label"][at], self._outputs[at].copy())

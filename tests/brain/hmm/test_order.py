@@ -77,3 +77,29 @@ def test_symbols_have_an_order_too(source):
 def test_a_start_that_missed_clusters_is_mended():
     X = np.concatenate([visits([0], 600), visits([0, 20, 30] * 150, 40)])
     assert sorted(GaussianHMM(3, random_state=0).partial_fit(X).means_[:, 0].round()) == [0, 20, 30]
+
+
+def test_a_mend_is_the_same_however_its_trials_are_spread_or_saved(same):
+    X = np.concatenate([visits([0], 600), visits([0, 20, 30] * 150, 40)])
+    model, saved_under_review = GaussianHMM(3, random_state=0), 0
+    for turn, part in enumerate(np.array_split(X, 300)):
+        model.partial_fit(part)
+        if turn % 9 == 0:
+            arrays = model.to_arrays()
+            saved_under_review += "stream.origin.case.rows" in arrays
+            model = GaussianHMM.from_arrays(arrays)
+    assert saved_under_review
+    assert same(model, GaussianHMM(3, random_state=0).partial_fit(X))
+
+
+def test_symbols_learned_during_a_review_outlast_the_mend():
+    rng = np.random.default_rng(0)
+    X = np.concatenate(
+        [rng.integers(2, size=600), np.repeat([0, 2, 4] * 300, 20) + rng.integers(2, size=18_000)]
+    )
+    X[::100] = 6 + np.arange(len(X[::100]))
+    model, alphabets = CategoricalHMM(3, random_state=0), []
+    for part in np.array_split(X, 100):
+        alphabets.append(model.partial_fit(part).emissionprob_.shape[1])
+    assert alphabets == sorted(alphabets)
+    assert sorted(model.emissionprob_.argmax(axis=1) // 2) == [0, 1, 2]
