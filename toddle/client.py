@@ -135,7 +135,7 @@ class Client:
 
     def status(self) -> Status:
         """The robot's switches, faults and actions."""
-        return self._run(lambda: self._status_by(self._clock))
+        return self._run(self._status)
 
     def concepts(self) -> list[Card]:
         async def ask() -> list[Card]:
@@ -162,7 +162,7 @@ class Client:
         async def send() -> Outcome:
             remote = await self._teacher()
             if checked != Stop(on=True):
-                await self._status_by(remote.clock)
+                await self._status()
             if outcome := await remote.signal(checked):
                 return outcome
             raise ToddleError(f"the robot {self._robot} has not answered")
@@ -184,7 +184,7 @@ class Client:
             raise ToddleError(f"{sense} is one of the brain's own senses: choose another name")
 
         async def send() -> None:
-            await self._status_by(self._clock)
+            await self._status()
             boot, t_s = self._clock.stamp()
             percept = _checked(Percept(boot=boot, t_s=t_s, sense=sense, states=dict(states)), Percept)
             if sense not in self._senses:
@@ -214,6 +214,7 @@ class Client:
     async def _teacher(self) -> Remote:
         if not self._remote:
             remote = Remote(self._hub, self._robot, self._name)
+            remote.clock = self._clock  # So that the first signal need not wait for the robot's next status.
             await self._join(remote.connection)
             self._remote = remote
         return self._remote
@@ -228,10 +229,10 @@ class Client:
             raise
         self._connections.append(connection)
 
-    async def _status_by(self, clock: RobotClock) -> Status:
+    async def _status(self) -> Status:
         try:
             async with asyncio.timeout(self._timeout_s):
-                while not (status := clock.status):
+                while not (status := self._clock.status):
                     await asyncio.sleep(_POLL_S)
         except TimeoutError:
             raise ToddleError(f"the robot {self._robot} is not connected to {self._hub}") from None

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from brain.hmm.clustering import k_means, nearest
@@ -69,7 +70,9 @@ def _by_company(symbols: Ints, frequencies: Floats, rng: np.random.Generator) ->
     codes[-1] = 0.0
     own = codes[symbols].sum(axis=1)
     own -= own.mean(axis=0)
-    around = np.hstack([np.roll(own, 1, axis=0), np.roll(own, -1, axis=0), own * (symbols.shape[1] > 1)])
+    around = np.hstack(
+        [np.roll(own, lag, axis=0) for lag in ((1, -1, 0) if symbols.shape[1] > 1 else (1, -1))]
+    )
     company = np.zeros((len(frequencies), around.shape[1]))
     for stream in symbols.T:
         np.add.at(company, stream, around)
@@ -81,7 +84,9 @@ def _by_company(symbols: Ints, frequencies: Floats, rng: np.random.Generator) ->
     n_repeats = np.count_nonzero((symbols[1:] == symbols[:-1]) & (symbols[1:] < len(frequencies) - 1))
     by_chance = len(symbols) * (frequencies[:-1] ** 2).sum()
     if n_repeats > by_chance + 3 * np.sqrt(by_chance):
-        described = sum(0.75 ** abs(lag) * np.roll(described, lag, axis=0) for lag in range(-4, 5))
+        lags = np.arange(-4, 5)
+        wrapped = np.pad(described, [(lags[-1], lags[-1]), (0, 0)], "wrap")
+        described = sliding_window_view(wrapped, len(lags), axis=0) @ 0.75 ** np.abs(lags)
     return np.asarray(described)
 
 

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -133,16 +134,12 @@ class AssociativeMemory:
         """The k nearest remembered states as `Neighbour`s, nearest first; for rows, a list for each."""
         rows, single = as_rows(X, self._width)
         k = self._k if k is None else whole("k", k, MAX_NEIGHBOURS)
-        lists = []
-        for row in rows:
-            found, distances = self._nearest(row, k)
-            states = list(self._metric.restore(self._points[found]))
-            lists.append(
-                [
-                    Neighbour(self._action_of(at), distance, float(self._states["value"][at]), state, at)
-                    for at, distance, state in zip(found.tolist(), distances.tolist(), states, strict=True)
-                ]
-            )
+        if not self._lessons:
+            return [] if single else [[] for _ in rows]
+        found, squares = tree.nearest(rows, k, max(self._beam, k // 4), *self._index)
+        is_found = found >= 0
+        described = self._described(found[is_found], np.sqrt(squares[is_found]).tolist())
+        lists = [list(islice(described, count)) for count in is_found.sum(axis=1).tolist()]
         return lists[0] if single else lists
 
     def reinforce(self, neighbours: Iterable[Neighbour], reward: float, rate: float = 0.5) -> None:
@@ -161,8 +158,7 @@ class AssociativeMemory:
 
     def contents(self) -> list[Neighbour]:
         """Everything that it remembers, at distance 0."""
-        states, values = self._metric.restore(self._points[: len(self)]), self._states["value"].tolist()
-        return [Neighbour(self._action_of(at), 0.0, values[at], state, at) for at, state in enumerate(states)]
+        return list(self._described(np.arange(len(self), dtype=np.int32), repeat(0.0)))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """The whole memory as plain arrays, from which `from_arrays` resumes exactly."""
@@ -221,14 +217,11 @@ class AssociativeMemory:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         return read_npz(path, cls.__name__, cls.from_arrays)
 
-    def _action_of(self, at: int) -> Any:
-        return self._actions.decode(self._states["label"][at], self._outputs[at].copy())
-
-    def _nearest(self, row: Floats, k: int) -> tuple[Ints, Floats]:
-        if not self._lessons:
-            return np.empty(0, np.int32), np.empty(0, np.float32)
-        found, squares = tree.nearest(row[None], k, max(self._beam, k // 4), *self._index)
-        return found[found >= 0], np.sqrt(squares[found >= 0])
+    def _described(self, places: Ints, distances: Iterable[float]) -> Iterator[Neighbour]:
+        labels, values = (self._states[field][places].tolist() for field in ("label", "value"))
+        actions = map(self._actions.decode, labels, self._outputs[places])
+        states = self._metric.restore(self._points[places])
+        return map(Neighbour._make, zip(actions, distances, values, states, places.tolist(), strict=False))
 
     def _allocate(self, width: int) -> None:
         self._metric = Metric.plain(width)
@@ -297,20 +290,26 @@ class AssociativeMemory:
         kin = others & (self._states["label"][found] == self._states["label"][probes, None])
         widths = np.where(kin, distances, 0).max(axis=1)[kin.any(axis=1)]
         gaps = np.where(others & ~kin, distances, np.inf).min(axis=1)
-        length = float(np.median(np.linalg.norm(self._points[probes], axis=1)))
+        length = _quantile(np.linalg.norm(self._points[probes], axis=1), 0.5)
         if not others.any():  # A lone state has only its own length for a scale.
             widths = np.array([0.1 * length])
         # Until there are enough states to show the grain of the data, only repeats merge.
         spacings = np.where(kin, distances, np.inf).min(axis=1)[kin.any(axis=1)]
-        grain = float(np.quantile(spacings, 0.25)) if len(spacings) >= _ENOUGH_TO_MERGE else 0.0
+        grain = _quantile(spacings, 0.25) if len(spacings) >= _ENOUGH_TO_MERGE else 0.0
         self._merge_radius = max(_MERGE_SHARE * grain, _ROUNDING * length)
         # While an action has few states, the gap to the next action stands in for their width.
-        least = 0.25 * float(np.median(gaps[gaps < np.inf])) if (gaps < np.inf).any() else 0.0
-        wide = float(np.quantile(widths, 0.9)) if len(widths) else 0.0
-        self._reach = self._tolerance * max(wide, least, 1e-30)
+        least = 0.25 * _quantile(gaps[gaps < np.inf], 0.5)
+        self._reach = self._tolerance * max(_quantile(widths, 0.9), least, 1e-30)
 
 
 def _resized(array: NDArray[Any], length: int) -> NDArray[Any]:
     resized = np.zeros((length, *array.shape[1:]), array.dtype)
     resized[: len(array)] = array[:length]
     return resized
+
+
+def _quantile(values: NDArray[np.floating], share: float) -> float:
+    """As `np.quantile`, whose overhead would be much of a young memory's review; 0 if there are no values."""
+    if not len(values):
+        return 0.0
+    return float(np.interp(share * (len(values) - 1), np.arange(len(values)), np.sort(values)))

@@ -43,7 +43,7 @@ class Metric:
         return cls(np.stack([np.zeros(width, np.float32), np.ones(width, np.float32)]))
 
     def project(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        basis, bend = np.split(self.lens[2:], 2)
+        basis, bend = self._basis_and_bend()
         scaled = (rows - self.lens[0]) * self.lens[1]
         return np.asarray(scaled + scaled @ basis.T @ bend)
 
@@ -51,9 +51,12 @@ class Metric:
         basis, unbend = self._inverse
         return np.asarray((points - points @ basis.T @ unbend) / self.lens[1] + self.lens[0], np.float32)
 
+    def _basis_and_bend(self) -> NDArray[np.float32]:
+        return self.lens[2:].reshape(2, len(self.lens) // 2 - 1, self.lens.shape[1])
+
     @cached_property
     def _inverse(self) -> tuple[Array, Array]:
-        basis, bend = np.split(self.lens[2:].astype(np.float64), 2)
+        basis, bend = self._basis_and_bend().astype(np.float64)
         return basis, np.asarray(np.linalg.solve(np.eye(len(basis)) + bend @ basis.T, bend), np.float64)
 
 
@@ -85,7 +88,10 @@ def output_clusters(outputs: NDArray[np.float32]) -> Labels:
 
 
 def _squares(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
-    return np.asarray((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T)
+    squares: NDArray[np.floating] = -2 * a @ b.T
+    squares += (a * a).sum(axis=1)[:, None]
+    squares += (b * b).sum(axis=1)
+    return squares
 
 
 def _hits(points: NDArray[np.float32], labels: Labels) -> NDArray[np.bool_]:
@@ -98,14 +104,14 @@ def _hits(points: NDArray[np.float32], labels: Labels) -> NDArray[np.bool_]:
 
 def _deviations(rows: Array, labels: Labels) -> tuple[Array, Array]:
     """Each row's offset from its nearest kin of the same action, and its action's mean."""
-    within, means = np.empty_like(rows), np.empty_like(rows)
-    for label in np.unique(labels):
-        members = labels == label
+    _, actions, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(rows[np.argsort(actions, kind="stable")], np.cumsum(sizes) - sizes)
+    means = (sums / sizes[:, None])[actions]
+    within = rows - means
+    for action in np.flatnonzero(sizes > _KIN):
+        members = actions == action
         group = rows[members]
-        means[members] = centres = group.mean(axis=0)
-        if len(group) > _KIN:
-            centres = group[np.argpartition(_squares(group, group), _KIN)[:, :_KIN]].mean(axis=1)
-        within[members] = group - centres
+        within[members] = group - group[np.argpartition(_squares(group, group), _KIN)[:, :_KIN]].mean(axis=1)
     return within, means
 
 
@@ -136,7 +142,8 @@ def _fit(states: NDArray[np.float32], labels: Labels, recipe: _Recipe) -> Metric
     used = spreads > 1e-6 * spreads[-1]
     sphere = spreads[used].mean()
     # States too few to span their features show directions by chance, so they earn a gentler metric.
-    coverage = min(1.0, (len(rows) - len(np.unique(labels))) / np.count_nonzero(rows.any(axis=0)))
+    freedom = len(rows) - len(set(labels.tolist()))
+    coverage = min(1.0, freedom / np.count_nonzero(rows.any(axis=0)))
     excess = np.maximum(spreads / sphere - (1 - coverage), 0)
     whiten = (axes / np.sqrt(1 + (1 / recipe.shrinkage - 1) * excess)) @ axes.T
     between = means @ whiten
@@ -144,7 +151,7 @@ def _fit(states: NDArray[np.float32], labels: Labels, recipe: _Recipe) -> Metric
     noise = np.einsum("ij,ij->j", whiten @ axes, scatter @ whiten @ axes)
     floor = 0.1 * recipe.shrinkage * sphere
     # The mean of a few states is partly chance, which is no reason to stretch.
-    chance = noise.sum() / max(1, len(rows) - len(np.unique(labels)))
+    chance = noise.sum() / max(1, freedom)
     share = np.maximum(separations - chance, 0) / (np.abs(separations) + noise + floor)
     stretch = (axes * (1 + (recipe.stretch - 1) * coverage**0.5 * share)) @ axes.T
     bend = (whiten @ stretch - np.eye(len(basis))) @ basis
