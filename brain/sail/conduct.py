@@ -52,7 +52,7 @@ class _Appraisal:
     def __init__(self, journal: Journal, percepts: list[Percept]) -> None:
         self.percepts, self.experiences = percepts, journal.experiences
         self._learner = journal.learner
-        self._episode = [percept.moment for percept in percepts]
+        self._episode = [percept.plain for percept in percepts]
 
     @cached_property
     def worth(self) -> float:
@@ -60,7 +60,8 @@ class _Appraisal:
 
     @cached_property
     def proposals(self) -> dict[str, Proposal]:
-        return self._learner.propose(self._episode)
+        plain = self._learner.propose_by_word(self._episode)
+        return self._learner.propose([each.moment for each in self.percepts]) if plain is None else plain
 
     @cached_property
     def expects_more(self) -> bool:
@@ -93,6 +94,13 @@ class Conduct:
     def handle(self, message: Stamped) -> list[Message]:
         self._grow_older(message.t_s)
         match message:
+            case Frame() | Thought():
+                self._present.note(message)
+            case Sighting() | Touch():
+                self._present.note(message)
+                if isinstance(message, Sighting):
+                    self._learn_view(message)
+                return self._act_unbidden(message.t_s)
             case Utterance():
                 return self._hear(message)
             case Listening():
@@ -108,12 +116,6 @@ class Conduct:
                 self._present.note_key(message.t_s, message.key)
                 self._announced = message.actions
                 self._paused, self._reward_mode = message.paused, message.reward_mode
-            case Touch() | Sighting() | Frame() | Thought():
-                self._present.note(message)
-                if isinstance(message, Sighting):
-                    self._learn_view(message)
-                if isinstance(message, Touch | Sighting):
-                    return self._act_unbidden(message.t_s)
         return []
 
     def rehearse(self, draft: Utterance) -> list[Message]:

@@ -10,6 +10,7 @@ import numpy as np
 from brain.sail.bids import CLEAR_LEAD, NO_BID, Bid
 from brain.sail.clusters import Clusters
 from brain.sail.front_ends import Features, prepare
+from brain.sail.level import Profile
 from brain.sail.memory import AssociativeMemory
 from brain.sail.settings import SailSettings
 from brain.sail.skill import Skill
@@ -95,7 +96,19 @@ class Learner:
             if each == purpose and effector != ATTENTION:
                 bid, level = skill.choose(episode, self.age_s, view)
                 if level is not None:
-                    proposals[effector] = Proposal(bid, f"taught: level {level.depth}, by the {level.view}")
+                    proposals[effector] = _proposal(bid, level)
+        return proposals
+
+    def propose_by_word(self, episode: Episode) -> dict[str, Proposal] | None:
+        """What `propose` would give for an utterance, from words and touch alone. None if more may matter."""
+        if ("word", ATTENTION) in self.skills:
+            return None
+        episode, proposals = self._centroids(episode[:1]), {}
+        for (purpose, effector), skill in self.skills.items():
+            if purpose == "word":
+                if (bid := skill.choose_by_word(episode)) is None:
+                    return None
+                proposals[effector] = _proposal(bid, skill.levels[0].profile)
         return proposals
 
     def expects_more(self, episode: Episode) -> bool:
@@ -177,6 +190,10 @@ class Learner:
             }
             for moment in episode
         ]
+
+
+def _proposal(bid: Bid, level: Profile) -> Proposal:
+    return Proposal(bid, f"taught: level {level.depth}, by the {level.view}")
 
 
 def _purpose(episode: Episode) -> Purpose:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from brain.sail.front_ends import Features, blend, feel, glance, listen
+from brain.sail.front_ends import blend, feel, glance, listen
 from brain.sail.states import Moment
 from protocols.base import Key, Stamped
 from protocols.mind import Sighting, Thought, Utterance
@@ -30,10 +30,14 @@ class Percept:
     last_action: str | None = None
 
     @cached_property
+    def plain(self) -> Moment:
+        """The word and touch alone."""
+        felt = {"touch": feel(self.touch.values if self.touch else {})}
+        return felt | {"word": listen(self.utterance)} if self.utterance else felt
+
+    @cached_property
     def moment(self) -> Moment:
-        moment: dict[str, Features] = {"touch": feel(self.touch.values if self.touch else {})}
-        if self.utterance:
-            moment["word"] = listen(self.utterance)
+        moment = dict(self.plain)
         if self.sighting and self.sighting.summary:
             moment["thing"] = self.sighting.summary.array[0]
             moment["concept"] = blend(self.thought.beliefs if self.thought else {})
@@ -92,12 +96,10 @@ class Present:
         )
 
     def _nearest(self, kept: deque[Kept], t_s: float) -> Kept | None:
-        fresh = (
-            each
-            for each in kept
-            if abs(each.t_s - t_s) <= _FRESH_S and self.unbroken(*sorted((each.t_s, t_s)))
-        )
-        return min(fresh, key=lambda each: abs(each.t_s - t_s), default=None)
+        earliest_s, latest_s = t_s - _FRESH_S, t_s + _FRESH_S
+        fresh = [each for each in kept if earliest_s <= each.t_s <= latest_s]
+        fresh.sort(key=lambda each: abs(each.t_s - t_s))
+        return next((each for each in fresh if self.unbroken(*sorted((each.t_s, t_s)))), None)
 
 
 def _keep(kept: deque[Kept], message: Kept) -> None:

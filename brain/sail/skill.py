@@ -38,6 +38,18 @@ def _stands(profiles: Sequence[Profile], plain: Bid) -> bool:
     return 0 in good and plain.lead > (0 if records[0] >= _PROVEN_HITS else CLEAR_LEAD)
 
 
+def _holds_its_own(profiles: Sequence[Profile], plain: Bid) -> bool:
+    """Whether the plain word's record is enough, whichever other actions the richer levels may bid for."""
+    for rival in profiles[1:]:
+        margins = {
+            action: profiles[0].hits.get(action, 0.0) - _PLAIN_SHARE * hits
+            for action, hits in rival.hits.items()
+        }
+        if sum(margin for action, margin in margins.items() if margin < 0 or action in plain.scores) < 0:
+            return False
+    return True
+
+
 def _arbitrate(profiles: Sequence[Profile], bids: Sequence[Bid]) -> int:
     """The place of the winning bid. The levels come simplest first."""
     records, good = _records(profiles, dict.fromkeys(action for bid in bids for action in bid.scores))
@@ -79,6 +91,11 @@ class Skill:
         bids = [level.bid(episode, self._words) for level in able]
         winner = _arbitrate([level.profile for level in able], bids)
         return bids[winner], able[winner].profile
+
+    def choose_by_word(self, episode: Episode) -> Bid | None:
+        """The plain word's bid, if it would win whatever the other levels bid. It needs no sight."""
+        profiles, plain = [level.profile for level in self.levels], self.levels[0].bid(episode, self._words)
+        return plain if _stands(profiles, plain) and _holds_its_own(profiles, plain) else None
 
     def learn(
         self, episode: Episode, action: str, value: float, *, fresh: bool, seen_only: bool = False

@@ -25,6 +25,7 @@ class Locator:
         self._settings = settings
         self._blocks: deque[NDArray[np.int16]] = deque()
         self._start = self._end = 0
+        self._kept = (settings.longest_s + 1) * AUDIO_RATE_HZ
 
     def feed(self, samples: NDArray[np.int16]) -> None:
         """A block, with a column for each channel."""
@@ -34,17 +35,20 @@ class Locator:
             self._start = self._end
             return
         self._blocks.append(samples)
-        kept = (self._settings.longest_s + 1) * AUDIO_RATE_HZ + len(samples)
-        while self._end - self._start - len(self._blocks[0]) > kept:
+        while self._end - self._start - len(self._blocks[0]) > self._kept + len(samples):
             self._start += len(self._blocks.popleft())
 
     def direction_deg(self, start: int, end: int) -> float | None:
         """Of a range of the stream's samples. None if it was not heard in stereo."""
         if start < self._start or end - start < 2 * len(_WINDOW):
             return None
-        return direction_deg(
-            np.concatenate(self._blocks)[start - self._start : end - self._start], self._settings
-        )
+        recent, first = [], self._end
+        for block in reversed(self._blocks):
+            if first <= start:
+                break
+            recent.append(block)
+            first -= len(block)
+        return direction_deg(np.concatenate(recent[::-1])[start - first : end - first], self._settings)
 
 
 def direction_deg(stereo: NDArray[np.int16] | NDArray[np.float32], settings: HearingSettings) -> float | None:
@@ -52,17 +56,24 @@ def direction_deg(stereo: NDArray[np.int16] | NDArray[np.float32], settings: Hea
 
     Cross-correlation with the phase transform, trusting onsets most: they arrive before their echoes.
     """
-    if np.array_equal(stereo[:, 0], stereo[:, 1]) or not stereo.any(axis=0).all():
+    channels = stereo.T.astype(np.float32, order="C")
+    if np.array_equal(*channels) or not channels.any(axis=1).all():
         return None  # One microphone, however it is wired.
-    frames = sliding_window_view(stereo.T.astype(np.float32), len(_WINDOW), axis=1)[:, ::_HOP]
-    left, right = np.fft.rfft(frames * _WINDOW)[..., _BINS]
+    frames = np.ascontiguousarray(sliding_window_view(channels, len(_WINDOW), axis=1)[:, ::_HOP])
+    left, right = (frames @ _transform()).view(np.complex64)
     cross = left * right.conj()
     power = np.abs(cross) + 1e-12
     before = np.concatenate((np.zeros_like(power[:_ECHO_FRAMES]), power))[: len(power)]
-    weights = np.maximum(0, 1 - before / power) ** 2 * (power / power.max()) ** 0.25
-    phases = (weights * cross / power).sum(axis=0)
+    weights = np.maximum(0, 1 - before / power) ** 2 * np.sqrt(np.sqrt(power / power.max()))
+    phases = (cross * (weights / power)).sum(axis=0)
     steering = _steering(settings.microphones_apart_m, settings.head_between)
     return float(_ANGLES_DEG[(steering @ phases).real.argmax()])
+
+
+@cache
+def _transform() -> NDArray[np.float32]:
+    """The window and the DFT of the bins that count, as one real matrix: quicker than FFTs this short."""
+    return np.ascontiguousarray(np.fft.rfft(np.diag(_WINDOW))[:, _BINS], np.complex64).view(np.float32)
 
 
 @cache

@@ -26,7 +26,8 @@ def pitch_hz(samples: NDArray[np.float32]) -> float:
     correlations = np.fft.irfft(magnitudes, 1024)
     periods = correlations[:, _PERIODS].argmax(axis=1) + _PERIODS.start
     weights = correlations[:, _PERIODS].max(axis=1) ** 2 / (correlations[:, 0] + 1e-12) + 1e-12
-    return AUDIO_RATE_HZ / float(np.quantile(periods, 0.5, weights=weights, method="inverted_cdf"))
+    shares = np.bincount(periods, weights).cumsum()
+    return AUDIO_RATE_HZ / float(np.searchsorted(shares, shares[-1] / 2))
 
 
 def could_be_speech(samples: NDArray[np.float32]) -> bool:
