@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from brain.workers.base import Worker
 from protocols.base import Message
+from protocols.mind import Lesson
 from protocols.runner import SenseLost, Tick
 from toddle.script import Showing, play
 
@@ -47,7 +48,15 @@ class Runner:
 
         Yields what would cross the bus: each capture, then what the workers make of it. Stamps count from 0.
         """
-        boot, booted_s, start_s = secrets.randbits(63), self.played_s, 0.0
+        boot = secrets.randbits(63)
+        for message in self._play(showings, boot):
+            if (
+                not isinstance(message, Lesson) or message.boot == boot
+            ):  # Else an earlier run left it unreported.
+                yield message
+
+    def _play(self, showings: Iterable[Showing], boot: int) -> Iterator[Message]:
+        booted_s, start_s = self.played_s, 0.0
         for showing in showings:
             if not len(showing.sound):
                 yield from self.send(SenseLost(sense="hearing"))

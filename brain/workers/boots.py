@@ -8,16 +8,16 @@ _MOST_STRAGGLERS = 25
 class Boots:
     def __init__(self) -> None:
         self._past: deque[int] = deque(maxlen=16)
-        self._present: int | None = None
+        self.present: int | None = None
         self._stragglers = 0
 
     def admit(self, boot: int) -> bool:
         """False for a straggler. A boot that alone goes on talking was wrongly taken for past."""
-        if boot != self._present:
+        if boot != self.present:
             if boot in self._past and self._stragglers < _MOST_STRAGGLERS:
                 self._stragglers += 1
                 return False
-            if self._present is not None:
-                self._past.append(self._present)
-        self._present, self._stragglers = boot, 0
+            if self.present is not None:
+                self._past.append(self.present)
+        self.present, self._stragglers = boot, 0
         return True

@@ -45,7 +45,6 @@ class ConceptsWorker:
         self._taken = deque(self._store.get("taken", 0, list[tuple[int, float]]) or (), _REMEMBERED_IDS)
         self._edits = deque(self._store.get("edits", 0, list[tuple[int, int]]) or (), _REMEMBERED_IDS)
         self._senses, self._boots = folder.senses, Boots()
-        self._boot: int | None = None
         self._working = WorkingMemory(self._settings)
         self._recurrence = Recurrence(self._settings)
         self._paused = False
@@ -54,10 +53,13 @@ class ConceptsWorker:
         match message:
             case Listening() | Sighting() | Utterance() | Percept() | Cue():
                 taken = isinstance(message, Utterance) and (message.boot, message.t_s) in self._taken
+                before = self._boots.present
                 if not taken and self._senses.could_make(message) and self._boots.admit(message.boot):
-                    return self._perceive(message)
+                    closed = [] if before in (None, message.boot) else self._start_afresh()
+                    return closed + self._perceive(message)
                 return [Taken(boot=message.boot, t_s=message.t_s)] if isinstance(message, Utterance) else []
             case Tick():
+                self._leader.rest(message.now_s)
                 return self._leader.overdue(message.now_s)
             case Applied():
                 return self._leader.acknowledge(message)
@@ -80,25 +82,21 @@ class ConceptsWorker:
         self._store.close()
 
     def _perceive(self, percept: Listening | Sighting | Utterance | Percept | Cue) -> list[Message]:
-        out = self._follow_boot(percept.boot)
         if isinstance(percept, Utterance) and self._working.holds(percept):
-            return out
+            return []
         self._working.add(percept)
-        if isinstance(percept, Sighting | Utterance | Percept):
-            out.append(self._thinker.think(percept))
-        return out + self._close_episodes()
+        if isinstance(percept, (Listening, Cue)):
+            return self._close_episodes()
+        return [self._thinker.think(percept), *self._close_episodes()]
 
-    def _follow_boot(self, boot: int) -> list[Message]:
+    def _start_afresh(self) -> list[Message]:
         """Times from different boots do not compare, so what the last one left open closes now."""
-        out = []
-        if self._boot is not None and self._boot != boot:
-            self._working.lose("hearing")
-            self._working.lose("sight")
-            out = self._close_episodes()
-            self._working, self._recurrence = WorkingMemory(self._settings), Recurrence(self._settings)
-            self._archive.model.reset_sequence()
-            self._thinker.reconsider()
-        self._boot = boot
+        self._working.lose("hearing")
+        self._working.lose("sight")
+        out = self._close_episodes()
+        self._working, self._recurrence = WorkingMemory(self._settings), Recurrence(self._settings)
+        self._archive.model.reset_sequence()
+        self._thinker.reconsider()
         return out
 
     def _close_episodes(self) -> list[Message]:

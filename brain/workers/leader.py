@@ -3,11 +3,12 @@
 from brain.store import Store
 from protocols.base import Message
 from protocols.errors import ToddleError
-from protocols.mind import Applied, Revision
+from protocols.mind import Applied, Lesson, Revision
 
 FOLLOWERS = ("hearing", "sight", "associator")
 _RESEND_S = 1.0
 _RESEND_BATCH = 16
+_REST_S = 3.0
 
 
 class Leader:
@@ -17,15 +18,18 @@ class Leader:
         self._confirmed = self.latest = store.get("revision", 0, int) or 0
         self._confirmed -= len(self._unconfirmed)
         self._applied = dict.fromkeys(FOLLOWERS, self._confirmed)
-        self._reports: dict[int, Message] = {}
+        self._reports: dict[int, Message] = {**store.all("unreported", Lesson)}
         self._deletable: list[int] = []
         self._waiting_since_s: float | None = None
+        self._now_s = self._confirmed_s = 0.0
 
     def record(self, revision: Revision, report: Message) -> None:
         """Call within the transaction that made the revision. The report is released once it is confirmed."""
         self.latest = revision.number
         self._unconfirmed[revision.number], self._reports[revision.number] = revision, report
         self._store.put("unconfirmed", revision.number, revision)
+        if isinstance(report, Lesson):  # No one asks for it again, as they do for an edit.
+            self._store.put("unreported", revision.number, report)
         self._store.put("revision", 0, revision.number)
         self.tidy()
 
@@ -39,7 +43,9 @@ class Leader:
     def tidy(self) -> None:
         """Drop confirmed revisions from the disk, in a transaction that is happening anyway."""
         while self._deletable:
-            self._store.delete("unconfirmed", self._deletable.pop())
+            number = self._deletable.pop()
+            self._store.delete("unconfirmed", number)
+            self._store.delete("unreported", number)
 
     def acknowledge(self, applied: Applied) -> list[Message]:
         """The reports of what is now safe with every worker."""
@@ -54,7 +60,7 @@ class Leader:
         reports: list[Message] = []
         while self._confirmed < min(self._applied.values()):
             self._confirmed += 1
-            self._waiting_since_s = None
+            self._waiting_since_s, self._confirmed_s = None, self._now_s
             self._deletable.append(self._confirmed)
             if self._unconfirmed.pop(self._confirmed).scrub:
                 with self._store.transaction():
@@ -63,6 +69,13 @@ class Leader:
             if report := self._reports.pop(self._confirmed, None):
                 reports.append(report)
         return reports
+
+    def rest(self, now_s: float) -> None:
+        """Tidy once lessons have stopped coming. Until then, a crash has the last one reported twice."""
+        self._now_s = now_s
+        if self._deletable and abs(now_s - self._confirmed_s) > _REST_S:
+            with self._store.transaction():
+                self.tidy()
 
     def overdue(self, now_s: float) -> list[Message]:
         """The revisions to send again, if nothing has been confirmed for a while."""

@@ -156,7 +156,8 @@ class Brain:
 
     def memories(self):
         """What the senses and the concepts have committed, but for how things come and go and the mail."""
-        query = "SELECT kind, id, body FROM records WHERE kind NOT IN ('moves', 'taken', 'unconfirmed')"
+        left_out = "moves", "taken", "unconfirmed", "unreported"
+        query = f"SELECT kind, id, body FROM records WHERE kind NOT IN {left_out}"
         found = {}
         for name in ("hearing", "sight", "touch", "concepts"):
             with closing(sqlite3.connect(self.folder.path / f"{name}.sqlite")) as database:

@@ -62,6 +62,17 @@ def test_nothing_is_reported_until_every_follower_has_committed_it(brain, concep
     assert edited.done
 
 
+def test_a_lesson_that_awaits_a_follower_is_reported_after_a_restart_and_only_once(brain, tmp_path):
+    brain.seats["sight"].misses = Revision
+    assert not brain.show(showing("duck"))
+    for name in "concepts", "sight":
+        brain.restart(name)
+    (lesson,) = only(Lesson, brain.wait(10))
+    assert (lesson.learned, bool(lesson.crop_jpeg), lesson.concept in brain.cards) == (True, True, True)
+    with Brain.at(shutil.copytree(brain.folder.path, tmp_path / "as if killed")) as revived:
+        assert not only(Lesson, revived.wait())
+
+
 def test_followers_that_missed_every_revision_catch_up_after_a_restart(tmp_path):
     with Brain.at(tmp_path / "source") as source:
         source.teach(["apple", "duck"])
