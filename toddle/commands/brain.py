@@ -32,8 +32,14 @@ def brain(
     locked: Annotated[
         bool, typer.Option("--locked", help="Demand a key on loopback too, as the hub always does beyond it.")
     ] = False,
-    robot: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose brain this is.  [default: toddle]")
+    robots: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--robot",
+            metavar="NAME",
+            help="Whose brain this is. Repeat it for several robots, each with a folder of that name in "
+            "--brain.  [default: toddle]",
+        ),
     ] = None,
     senses: options.Senses = None,
     seed: options.Seed = None,
@@ -44,7 +50,7 @@ def brain(
         Path | None, typer.Option(metavar="FILE", help="Touch this each second while all are well.")
     ] = None,
 ) -> None:
-    """Run the hub and the workers for a robot.
+    """Run the hub and the workers for one robot or several.
 
     Each is a process of its own, and is restarted if it dies. Prints each lesson, and runs until Ctrl-C.
     """
@@ -54,8 +60,7 @@ def brain(
     from protocols.topics import DEFAULT_ROBOT, check_robot_name
     from toddle.lesson_log import LessonLog
     from toddle.live.child import HUB, start_logging
-    from toddle.live.crew import Crew
-    from toddle.live.hosting import host
+    from toddle.live.hosting import Pupil, host
 
     known = (HUB, *WORKER_NAMES)
     names = list(dict.fromkeys(workers or (WORKER_NAMES if no_hub else known)))
@@ -64,19 +69,26 @@ def brain(
     for name in names:
         if name not in known:
             raise ToddleError(f"there is no worker {name!r}: choose from {', '.join(known)}")
-    robot = DEFAULT_ROBOT if robot is None else robot
-    check_robot_name(robot)
+    robots = list(dict.fromkeys(robots or [DEFAULT_ROBOT]))
+    for robot in robots:
+        check_robot_name(robot)
+    several = len(robots) > 1
+    if several and names != [HUB]:
+        _check_can_hold_brains(brain)
     endpoint(hub)
     if heartbeat:
         _clear(heartbeat)
-    lesson_log = LessonLog(log) if log else None
-    path = None
-    if names != [HUB]:
-        path = prepare_brain(brain, names, overrides=overrides, seed=seed, senses=senses, frozen=frozen)
+    pupils = []
+    for robot in robots:
+        lesson_log = LessonLog(log.with_stem(f"{log.stem}-{robot}") if several else log) if log else None
+        path = None
+        if names != [HUB]:
+            folder = brain / robot if brain and several else brain
+            path = prepare_brain(folder, names, overrides=overrides, seed=seed, senses=senses, frozen=frozen)
+        pupils.append(Pupil(robot, path, lesson_log))
     start_logging("brain")
-    crew = Crew(hub, robot, path, learning=not frozen, locked=locked)
     with suppress(KeyboardInterrupt):
-        loop.run(host(crew, names, lesson_log, heartbeat))
+        loop.run(host(hub, pupils, names, learning=not frozen, locked=locked, heartbeat=heartbeat))
 
 
 def prepare_brain(
@@ -99,6 +111,15 @@ def prepare_brain(
         kept = "Of sound and pictures, it keeps only lessons' crops and word clips."
         typer.echo(f"A new brain, in {path}. {kept}", err=True)
     return path
+
+
+def _check_can_hold_brains(folder: Path | None) -> None:
+    from brain.folder import RECORD
+
+    if folder is None:
+        raise ToddleError("several robots need --brain DIR, in which each gets a folder of its name")
+    if (folder / RECORD).exists():
+        raise ToddleError(f"{folder} is one brain: for several robots, name a folder to hold all of theirs")
 
 
 def _clear(heartbeat: Path) -> None:

@@ -1,6 +1,7 @@
 """`toddle run`."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -36,8 +37,7 @@ def run(
     from onboard.drivers import open_devices
     from toddle.lesson_log import LessonLog
     from toddle.live.child import HUB, start_logging
-    from toddle.live.crew import Crew
-    from toddle.live.hosting import host
+    from toddle.live.hosting import Pupil, host
     from toddle.live.laptop import embody
 
     settings = choose_config(config, hub=hub, name=robot)
@@ -46,13 +46,9 @@ def run(
     names = (HUB, *WORKER_NAMES)
     path = prepare_brain(brain, names, overrides=overrides, seed=seed, senses=senses, frozen=frozen)
     start_logging("toddle")
-    crew = Crew(hub, settings.name, path, learning=not frozen)
+    pupil, body = (
+        Pupil(settings.name, path, lesson_log),
+        partial(embody, settings, devices, page=page, browser=browser),
+    )
     with suppress(KeyboardInterrupt):
-        loop.run(
-            host(
-                crew,
-                names,
-                lesson_log,
-                beside=lambda: embody(settings, devices, crew.address, page=page, browser=browser),
-            )
-        )
+        loop.run(host(hub, [pupil], names, learning=not frozen, beside=body))

@@ -16,6 +16,7 @@ import msgspec
 from bus import loop
 from bus.hub import HUB, Hub
 from protocols.errors import ToddleError
+from protocols.topics import DEFAULT_ROBOT
 
 __all__ = ["GAVE_UP", "HUB", "Job", "start_logging"]
 
@@ -51,7 +52,7 @@ def _end_with_parent() -> None:
 
 def _main() -> None:
     job = msgspec.json.decode(sys.argv[1], type=Job)
-    start_logging(job.name)
+    start_logging(job.name if job.name == HUB or job.robot == DEFAULT_ROBOT else f"{job.robot} {job.name}")
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         with suppress(KeyboardInterrupt):

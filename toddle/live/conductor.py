@@ -19,8 +19,7 @@ from toddle.commands.terminal import progress, tell
 from toddle.lesson_log import LessonLog
 from toddle.live.child import HUB
 from toddle.live.crew import Crew
-from toddle.live.hosting import STARTING
-from toddle.live.runner import roster_of
+from toddle.live.hosting import STARTING, until_ready
 from toddle.live.scripted import Response, ScriptedRobot
 from toddle.monitor.hosting import hosted_monitor
 from toddle.monitor.playroom import Playroom
@@ -82,7 +81,7 @@ class _Class:
 
     async def hold(self) -> dict[int, str]:
         """Gives the toy that each concept stood for in the exam."""
-        await self._robot.connection.joined(roster_of(WORKER_NAMES))
+        await until_ready(self._robot.connection, WORKER_NAMES)
         await self._teach()
         answers = await self._examine()
         _report(answers)

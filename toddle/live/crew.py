@@ -16,6 +16,7 @@ import msgspec
 
 from bus.address import reachable
 from protocols.errors import ToddleError
+from protocols.topics import DEFAULT_ROBOT
 from toddle.live.child import GAVE_UP, HUB, Job
 from toddle.live.whereabouts import Whereabouts, announced
 
@@ -91,16 +92,19 @@ class Crew:
             await asyncio.wait([task])
 
     def _restart(self, name: str, code: int) -> None:
+        who = f"the {name} process" + (
+            "" if name == HUB or self.robot == DEFAULT_ROBOT else f" of {self.robot}"
+        )
         if code == GAVE_UP:
-            raise ToddleError(f"the {name} process cannot go on, for the reason above")
+            raise ToddleError(f"{who} cannot go on, for the reason above")
         how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
         if code not in _FROM_OUTSIDE:
             now_s = time.monotonic()
             recent_s = [t_s for t_s in self._crashes_s[name] if now_s - t_s < _CRASH_WINDOW_S]
             self._crashes_s[name] = [*recent_s, now_s]
             if len(self._crashes_s[name]) >= _MOST_CRASHES:
-                raise ToddleError(f"the {name} process {how}, and has now crashed {_MOST_CRASHES} times")
-        log.warning("the %s process %s: starting it again", name, how)
+                raise ToddleError(f"{who} {how}, and has now crashed {_MOST_CRASHES} times")
+        log.warning("%s %s: starting it again", who, how)
         _hang_up(self._processes[name])
         self._launch(name)
 

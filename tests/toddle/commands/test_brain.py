@@ -83,6 +83,28 @@ def test_one_hub_serves_two_robots_but_a_folder_only_one_brain(tmp_path):
                 time.sleep(0.05)
 
 
+def test_one_command_serves_several_robots_each_with_a_brain_of_its_own(tmp_path):
+    lessons, brains, beat = (
+        teacher.write_lessons(tmp_path / "lessons", rounds=1),
+        tmp_path / "brains",
+        tmp_path / "beat",
+    )
+    with brain_in(
+        brains, "--robot=ada", "--robot=rex", "--log", tmp_path / "log.jsonl", "--heartbeat", beat
+    ) as brain:
+        address = read_until(brain, "Ready for the robot rex").split()[-1]
+        toddle("onboard", "--lessons", lessons, "--speed", "inf", "--hub", address, "--robot", "rex")
+        for _ in range(6):
+            read_until(brain, "rex: Learned")
+        while beat.stat().st_mtime == 0:
+            time.sleep(0.05)
+        children = brain.children()
+    assert (len(children), still_running(children)) == (11, [])
+    assert [(tmp_path / f"log-{name}.jsonl").read_text().count("\n") for name in ("ada", "rex")] == [0, 6]
+    assert "is one brain" in toddle("brain", "--brain", brains / "ada", "--robot=a", "--robot=b").stderr
+    assert "need --brain" in toddle("brain", "--robot=a", "--robot=b").stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

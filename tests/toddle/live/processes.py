@@ -20,9 +20,17 @@ def started(*arguments, python=TODDLE):
     with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         try:
             yield process
+        except AssertionError as failure:
+            _end(process)
+            failure.add_note(f"The command's unread output:\n{process.stdout.read()}")
+            raise
         finally:
-            with suppress(psutil.NoSuchProcess):
-                process.terminate()
+            _end(process)
+
+
+def _end(process):
+    with suppress(psutil.NoSuchProcess):
+        process.terminate()
 
 
 def read_until(process, text):
