@@ -20,18 +20,25 @@ x-service: &service
     TODDLE_SENSES: ${TODDLE_SENSES:-}
     TODDLE_SPEED: ${TODDLE_SPEED:-1}
     TODDLE_MONITOR_TOKEN: ${TODDLE_MONITOR_TOKEN:-}
+    # For the download of pretrained senses. Each is passed on only if it is set.
+    HF_ENDPOINT:
+    HF_HUB_DISABLE_XET:
+    HF_HUB_DOWNLOAD_TIMEOUT:
+    HF_HUB_ETAG_TIMEOUT:
+    HF_HUB_OFFLINE:
 
 # The file is touched when a process reports over the bus, which a worker does only once its kernels are compiled.
 x-healthcheck: &healthcheck
   test: find /tmp/alive -mmin -0.25 | grep -q .
   interval: 5s
-  start_period: 20m  # A first start may have encoders to download.
+  start_period: 10m  # A first start has kernels to compile.
 
 x-worker: &worker
   <<: *service
   healthcheck: *healthcheck
-  depends_on: &after-hub  # On its first start, the hub makes the key that the others use.
+  depends_on:
     hub: {condition: service_healthy}
+    birth: {condition: service_completed_successfully}
   volumes: ["brain:/data", "cache:/cache", "tickets:/keys/tickets"]
 
 services:
@@ -48,6 +55,15 @@ services:
     networks: [brain, field]
     ports: ["${TODDLE_HUB_PORT:-7471}:7471"]  # Open to the network, and locked: only paired keys get in.
     volumes: ["cache:/cache", "hub-keys:/keys/hub", "tickets:/keys/tickets"]
+
+  # Makes the brain, if there is none, and fetches any encoders that it lacks. If it fails, so does `up`.
+  birth:
+    <<: *service
+    command: toddle-service birth
+    restart: "no"
+    depends_on: &after-hub  # On its first start, the hub makes the key that the others use.
+      hub: {condition: service_healthy}
+    volumes: ["brain:/data", "cache:/cache"]
 
   hearing: {<<: *worker, command: toddle-service hearing}
   sight: {<<: *worker, command: toddle-service sight}

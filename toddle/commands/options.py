@@ -1,9 +1,12 @@
 """Options that several commands share. The default of each is None, or False for a flag."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from brain.folder import BrainFolder
 
 Brain = Annotated[
     Path | None,
@@ -42,3 +45,16 @@ def brain_path(option: Path | None) -> Path:
     path = user_data_path("toddle", appauthor=False) / "brain"
     typer.echo(f"Brain: {path}", err=True)
     return path
+
+
+def brain_to_teach(
+    path: Path, *, overrides: list[str] | None = None, seed: int | None = None, senses: str | None = None
+) -> "BrainFolder":
+    """Opens the brain or creates it. Of a newborn, says on stderr what it will keep."""
+    from toddle.birth import open_or_create_brain
+
+    folder = open_or_create_brain(path, overrides=overrides, seed=seed, senses=senses)
+    if folder.newborn:
+        kept = "Of sound and pictures, it keeps only lessons' crops and word clips."
+        typer.echo(f"A new brain, in {typer.format_filename(path)}. {kept}", err=True)
+    return folder

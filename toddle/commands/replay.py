@@ -36,7 +36,6 @@ def replay(
 
     Creates the brain, or continues it. Nothing is sent on the bus, so no robot moves.
     """
-    from toddle.birth import open_or_create_brain
     from toddle.commands.terminal import tell
     from toddle.lesson_log import LessonLog
     from toddle.recording.foxglove import export
@@ -53,7 +52,7 @@ def replay(
     else:
         lesson_log = LessonLog(log) if log else None
         path = options.brain_path(brain)
-        folder = open_or_create_brain(path, overrides=overrides, seed=seed, senses=senses)
+        folder = options.brain_to_teach(path, overrides=overrides, seed=seed, senses=senses)
         _teach(folder, (e for e in entries if e.envelope.robot == first.envelope.robot), frozen, lesson_log)
     if tape.refused:
         tell(f"Skipped {tape.refused:,} messages that were malformed or of another version.")

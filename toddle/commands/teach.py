@@ -36,7 +36,6 @@ def teach(
     """
     started_s = time.perf_counter()
     from toddle import teaching
-    from toddle.birth import open_or_create_brain
     from toddle.commands.terminal import progress, read_folder, tell
     from toddle.inprocess import running
     from toddle.lesson_log import LessonLog
@@ -45,12 +44,9 @@ def teach(
     with read_folder(lessons) as material:
         if not material.utterances:
             raise ToddleError(f"{lessons}: nothing is said in any scene, so there is nothing to teach")
-        path = options.brain_path(brain)
-        folder = open_or_create_brain(path, overrides=overrides, seed=seed, senses=senses)
-        if folder.newborn:
-            tell(
-                f"A new brain, in {path}. Of sound and pictures, it keeps only lessons' crops and word clips."
-            )
+        folder = options.brain_to_teach(
+            options.brain_path(brain), overrides=overrides, seed=seed, senses=senses
+        )
         lesson_log = LessonLog(log) if log else None
         with (
             progress("Teaching", len(material)) as step,
