@@ -57,9 +57,8 @@ def add(
     ticket = keyring.enrol(Grant(name, kind.value, robot), hub)
     typer.echo("On the other computer, run `toddle pair join` and paste this. Keep it secret.", err=True)
     typer.echo(ticket.as_text())
-    typer.echo(
-        f"The hub must listen to the network: toddle brain --hub 0.0.0.0:{hub.split(':')[-1]}", err=True
-    )
+    listen = f"toddle brain --hub 0.0.0.0:{hub.split(':')[-1]}"
+    typer.echo(f"The hub must listen to the network. Outside Docker: {listen}", err=True)
 
 
 @pair.command()

@@ -27,7 +27,7 @@ async def try_link(config: RobotConfig, *, needed: bool) -> list[Finding]:
         with Connection(hub, role="robot", name=_NAME, robot=config.name) as connection:
             await asyncio.wait_for(connection.joined(), _PATIENCE_S)
             others = sorted(
-                name for name in connection.members if name != _NAME and not name.endswith(VIDEO_SUFFIX)
+                {name for name in connection.members if name != _NAME and not name.endswith(VIDEO_SUFFIX)}
             )
             quiet_s = 0.0
             for _ in range(_LOOKS):
