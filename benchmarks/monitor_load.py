@@ -90,7 +90,6 @@ async def measure(folder: Path, rounds: int, span_s: float) -> dict[str, list[tu
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--data", help="not used")
     rounds = parser.parse_args().rounds
     with TemporaryDirectory() as scratch:
         BrainFolder.open_or_create(folder := Path(scratch) / "brain", senses="builtin")

@@ -119,7 +119,6 @@ async def report(url: str, concepts: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--concepts", type=int, default=200)
-    parser.add_argument("--data", help="not used")
     loop.run(measure(parser.parse_args().concepts))
 
 

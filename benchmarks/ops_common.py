@@ -20,9 +20,7 @@ _INSIDE = "TODDLE_BENCHMARK_NAMESPACE"
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", help="not used: this benchmark needs no data")
-    return parser
+    return argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
 
 
 def report(figures: dict[str, Any], targets: dict[str, bool]) -> None:
