@@ -104,6 +104,9 @@ def test_the_brain_learns_the_demos_lessons_and_knows_them_after_down_and_up(pro
     assert project.inside("hub", "id", "-u") == "10001\n"
     keys = json.loads(project.inside("hub", "cat", "/keys/hub/secrets.json")).values()
     assert not any(secret in logs for secret in (*keys, "toddle1."))
+    offline = {"TODDLE_SENSES": "pretrained", "HF_HUB_OFFLINE": "1", "XDG_DATA_HOME": "/tmp"}
+    with pytest.raises(AssertionError, match=r"(?s)Cannot download.*variable TODDLE_SENSES"):
+        project.inside("touch", "env", *map("=".join, offline.items()), "toddle-service", "birth")
     taught = project.inside("concepts", "toddle", "concepts", "list")
     project.compose("--profile", "demo", "down")
 
