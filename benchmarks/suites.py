@@ -80,7 +80,15 @@ SUITES = (
     Suite("sail_reward", "Commands taught by reward alone"),
     Suite("naming_speed", "teach, ask and demo against real time"),
     Suite("commands", "Time and memory of each command, on small and large inputs", **_BROWSER),
-    Suite("reaction", "From the end of a spoken command to the action", modules=_PSUTIL),
+    Suite("startup", "How long the help, a warm brain and the first run take", data=False),
+    Suite(
+        "python_names",
+        "Each public Python name, on small and large inputs",
+        data=False,
+        modules=("psutil", "pytest"),
+        peers=("hmmlearn", "usearch"),
+    ),
+    Suite("reaction", "From the end of a spoken command to the action"),
     Suite("throughput", "The whole brain on one core, with stereo video and sound"),
     Suite("live_pace", "Whether pretrained senses keep up with live video", modules=_PSUTIL),
     Suite(
