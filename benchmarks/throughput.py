@@ -91,9 +91,11 @@ def speech(data: Path, words: Classes) -> list[Audio]:
     ]
 
 
-def measure(name: str, captured: list[Frame | Audio], words: Classes, things: Classes) -> None:
+def measure(
+    name: str, captured: list[Frame | Audio], words: Classes, things: Classes, *settings: str
+) -> None:
     with TemporaryDirectory() as scratch, ExitStack() as stack:
-        folder = BrainFolder.open_or_create(Path(scratch), senses="builtin")
+        folder = BrainFolder.open_or_create(Path(scratch), senses="builtin", overrides=settings)
         workers = {
             each: stack.enter_context(closing(Metered(start_worker(each, folder, learning=True))))
             for each in WORKER_NAMES
@@ -149,7 +151,11 @@ def main() -> None:
     words, things = digits(data, ["theo"]), toys(data, [4])
     sound = speech(data, words)
     for name, restless in (("toys come and go", False), ("a toy and a face never stop moving", True)):
-        measure(name, [*frames(data, things, restless=restless), *sound], words, things)
+        captured = [*frames(data, things, restless=restless), *sound]
+        measure(name, captured, words, things)
+        measure(
+            f"{name}, with a look at every frame", captured, words, things, f"sight.looks_per_s={RATE_HZ}"
+        )
     huge_frames(data)
 
 

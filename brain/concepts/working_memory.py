@@ -3,6 +3,7 @@
 from collections import deque
 
 import numpy as np
+from msgspec.structs import replace
 
 from brain.concepts.episode import Showing
 from brain.concepts.settings import ConceptSettings
@@ -126,10 +127,16 @@ class WorkingMemory:
     def _distinct_views(
         self, utterance: Utterance, seen: list[Sighting], during: list[int], hold: list[int]
     ) -> list[Sighting]:
-        present = [i for i in during if seen[i].summary is not None]
-        if not present:
-            return []
         middle_s = (utterance.t_s + utterance.end_s) / 2
+        present = [i for i in during if seen[i].summary is not None]
+        present = present or [i for i in hold if seen[i].still and seen[i].summary is not None]
+        if not present:
+            # A bystander who is photographed alone is the subject after all.
+            alone = [seen[i] for i in during if seen[i].still and seen[i].rivals]
+            return [
+                replace(each, summary=each.rivals[0].summary, crop_jpeg=each.rivals[0].crop_jpeg, rivals=[])
+                for each in alone[:1]
+            ]
         anchor = min(present, key=lambda i: abs(seen[i].t_s - middle_s))
         if seen[anchor].still:
             # Photographs were chosen to belong together, however unlike they are.

@@ -44,6 +44,8 @@ class SightSettings(msgspec.Struct, frozen=True):
     """Of the frame. Anything smaller has too few pixels to be told apart."""
     settle_s: Positive = 30.0
     """A thing that lies still for this long, with no key held, joins the background."""
+    looks_per_s: Positive = 5.0
+    """As in lessons from files. Decoding is most of the work, so frames in between repeat the last look."""
     sharpness: Positive = 16.0
     """A view twice as far, in squared distance, is 2 to this power less likely."""
     flicker: Fraction = 0.03

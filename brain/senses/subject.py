@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from brain.jit import kernel
 
 # Shadows and uneven light change lightness far more than hue.
-_LAB_WEIGHTS = np.array([0.3, 1.0, 1.0], np.float32)
+_LIGHTNESS_WEIGHT = np.float32(0.3)
 _EDGE_PATCH = 4
 _MOST_PARTS = 6
 SQUARE = np.ones((3, 3), np.uint8)
 
 Mask = NDArray[np.uint8]
+Colours = NDArray[np.float32]
 
 
 class Focus(NamedTuple):
@@ -53,9 +54,11 @@ def parts_of(mask: Mask, least_area: float) -> list[Focus]:
     return parts
 
 
-def colours_of(picture: NDArray[np.uint8]) -> NDArray[np.float32]:
+def colours_of(picture: NDArray[np.uint8]) -> Colours:
     """Weighted CIELAB of a BGR picture, in which distance is how different two pixels look."""
-    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2Lab) * _LAB_WEIGHTS, np.float32)
+    colours = cv2.cvtColor(picture, cv2.COLOR_BGR2Lab).astype(np.float32)
+    colours[..., 0] *= _LIGHTNESS_WEIGHT
+    return colours
 
 
 def contrast_with_edges(colours: NDArray[np.float32]) -> NDArray[np.float32]:

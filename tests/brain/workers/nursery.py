@@ -156,7 +156,7 @@ class Brain:
 
     def memories(self):
         """What the senses and the concepts have committed, but for how things come and go and the mail."""
-        left_out = "moves", "taken", "unconfirmed", "unreported"
+        left_out = "moves", "bystanders", "taken", "unconfirmed", "unreported"
         query = f"SELECT kind, id, body FROM records WHERE kind NOT IN {left_out}"
         found = {}
         for name in ("hearing", "sight", "touch", "concepts"):
