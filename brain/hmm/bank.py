@@ -6,6 +6,7 @@ Each state's variances are shrunk towards those of the whole bank, so one exampl
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,6 @@ class _Parameters(NamedTuple):
     log_stay: Frames
     log_leave: Frames
     bounds: NDArray[np.int64]  # Model i has states bounds[i] to bounds[i + 1].
-    tied_variances: Frames
 
 
 class Bank:
@@ -55,15 +55,19 @@ class Bank:
         self.models: dict[int, Statistics] = {}
         self._inborn_variances = inborn_variances
         self._frames_per_state = frames_per_state
-        self._parameters: _Parameters | None = None
+        self._tied_scatter, self._tied_frames = np.zeros(len(inborn_variances)), 0.0
+        self._parameters_of = lru_cache(2)(self._join)
 
     def put(self, model: int, statistics: Statistics | None) -> None:
         """Set a model, or with None remove it."""
-        if statistics is None:
-            self.models.pop(model, None)
-        else:
+        for sign, each in (-1, self.models.pop(model, None)), (+1, statistics):
+            if each is not None:
+                scatter, evidence = _repeated(each)
+                self._tied_scatter += sign * scatter.sum(axis=0, dtype=np.float64)
+                self._tied_frames += sign * float(evidence.sum())
+        if statistics is not None:
             self.models[model] = statistics
-        self._parameters = None
+        self._parameters_of.cache_clear()
 
     def estimate(self, examples: Sequence[Example]) -> Statistics:
         """Viterbi training, from an even split of each example."""
@@ -75,44 +79,41 @@ class Bank:
         ends = np.cumsum([0, *lengths])
         path = np.concatenate([np.arange(length) * n_states // length for length in lengths])
         for _ in range(_ALIGNMENTS):
-            model = _parameters([_gather(expanded, path, ends, n_states)], self._inborn_variances)
-            log_density = expanded @ model.weights
-            _align(
-                log_density,
-                log_density.max(axis=1) - clutter_cost,
-                model.log_stay,
-                model.log_leave,
-                ends,
-                path,
-            )
+            model = _gather(expanded, path, ends, n_states)
+            scatter, evidence = _repeated(model)
+            own = _parameters([model], self._tied(scatter.sum(axis=0), float(evidence.sum())))
+            _align(*_densities(expanded, clutter_cost, own), own.log_stay, own.log_leave, ends, path)
         return _gather(expanded, path, ends, n_states)
 
-    @property
-    def variety(self) -> Frames:
-        """Each feature's learned variance, relative to the inborn one."""
-        return self._current().tied_variances / self._inborn_variances
+    def log_likelihoods(self, example: Example, models: Sequence[int]) -> NDArray[np.float64]:
+        """Of the best path through each of these models."""
+        bank = self._parameters_of(tuple(models))
+        densities = _densities(_expand(example.frames), example.clutter_cost, bank)
+        return _score(*densities, bank.log_stay, bank.log_leave, bank.bounds)
 
-    def _current(self) -> _Parameters:
-        if self._parameters is None:
-            self._parameters = _parameters(list(self.models.values()), self._inborn_variances)
-        return self._parameters
-
-    def log_likelihoods(self, example: Example) -> NDArray[np.float64]:
-        """Of the best path through each model, in the order of `models`, of which there must be one."""
-        bank = self._current()
-        log_density = _expand(example.frames) @ bank.weights
-        log_clutter = log_density.max(axis=1) - example.clutter_cost
-        return _score(log_density, log_clutter, bank.log_stay, bank.log_leave, bank.bounds)
-
-    def locate(self, example: Example, model: int) -> NDArray[np.int64]:
-        """The frames that the best path through a model does not take for clutter."""
-        bank, index = self._current(), list(self.models).index(model)
-        states = slice(*bank.bounds[index : index + 2])
-        log_density, path = _expand(example.frames) @ bank.weights, np.empty(len(example.frames), np.int64)
-        log_clutter, ends = log_density.max(axis=1) - example.clutter_cost, np.array([0, len(path)])
-        own = np.ascontiguousarray(log_density[:, states])
+    def locate(self, example: Example, models: Sequence[int]) -> tuple[int, NDArray[np.int64]]:
+        """The likeliest of these models, and the frames that its best path does not take for clutter."""
+        bank, path = self._parameters_of(tuple(models)), np.empty(len(example.frames), np.int64)
+        log_density, log_clutter = _densities(_expand(example.frames), example.clutter_cost, bank)
+        best = int(_score(log_density, log_clutter, bank.log_stay, bank.log_leave, bank.bounds).argmax())
+        states = slice(*bank.bounds[best : best + 2])
+        own, ends = np.ascontiguousarray(log_density[:, states]), np.array([0, len(path)])
         _align(own, log_clutter, bank.log_stay[states], bank.log_leave[states], ends, path)
-        return np.flatnonzero(path != CLUTTER)
+        return models[best], np.flatnonzero(path != CLUTTER)
+
+    def _tied(self, scatter: NDArray[np.floating], frames: float) -> Frames:
+        tied = (scatter + _BANK_PRIOR_FRAMES * self._inborn_variances) / (frames + _BANK_PRIOR_FRAMES)
+        return np.asarray(tied, np.float32)
+
+    def _join(self, models: tuple[int, ...]) -> _Parameters:
+        tied = self._tied(self._tied_scatter, self._tied_frames)
+        return _parameters([self.models[model] for model in models], tied)
+
+
+def _densities(expanded: Frames, clutter_cost: Frames, bank: _Parameters) -> tuple[Frames, Frames]:
+    """Of each frame: under each state, and as clutter."""
+    log_density = expanded @ bank.weights
+    return log_density, log_density.max(axis=1) - clutter_cost
 
 
 def _expand(frames: Frames) -> Frames:
@@ -131,15 +132,18 @@ def _gather(expanded: Frames, path: NDArray[np.int64], ends: NDArray[np.int64], 
     return Statistics(frames, visits, means, np.maximum(squares - totals * means, 0))
 
 
-def _parameters(models: Sequence[Statistics], inborn_variances: Frames) -> _Parameters:
-    frames, visits, means, scatter = (np.concatenate(part) for part in zip(*models, strict=True))
-    # Frames of one visit share its speaker and its moment: only further visits show how a state varies.
-    repeated = (visits > 1).astype(np.float32)
-    evidence = repeated * frames * (1 - 1 / np.maximum(visits, 1))
-    scatter = repeated * scatter
-    tied = (scatter.sum(axis=0) + _BANK_PRIOR_FRAMES * inborn_variances) / (
-        evidence.sum() + _BANK_PRIOR_FRAMES
-    )
+def _repeated(model: Statistics) -> tuple[Frames, Frames]:
+    """Each state's scatter, and the frames that it is evidence of.
+
+    Frames of one visit share its speaker and its moment: only further visits show how a state varies.
+    """
+    repeated = (model.visits > 1).astype(np.float32)
+    return repeated * model.scatter, repeated * model.frames * (1 - 1 / np.maximum(model.visits, 1))
+
+
+def _parameters(models: Sequence[Statistics], tied: Frames) -> _Parameters:
+    joined = Statistics(*(np.concatenate(part) for part in zip(*models, strict=True)))
+    (frames, visits, means, _), (scatter, evidence) = joined, _repeated(joined)
     variances = (scatter + _STATE_PRIOR_FRAMES * tied) / (evidence + _STATE_PRIOR_FRAMES)
     constant = -0.5 * (means * means / variances + np.log(2 * np.pi * variances)).sum(axis=1, keepdims=True)
     leave = ((visits + 1) / (frames + 3)).ravel()
@@ -148,7 +152,6 @@ def _parameters(models: Sequence[Statistics], inborn_variances: Frames) -> _Para
         np.log1p(-leave),
         np.log(leave),
         np.cumsum([0, *(len(model.frames) for model in models)]),
-        tied,
     )
 
 

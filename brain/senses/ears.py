@@ -18,6 +18,22 @@ _ENCODED_VARIANCE = 0.38
 ENCODED_STEPS = 2
 
 
+class Judgement(NamedTuple):
+    """How the evidence for a word is weighed, as chosen on the tuning data."""
+
+    path: float
+    """Between words: the weight of the best path's log-likelihood per frame."""
+    contour: float
+    """Between words: the weight of the contour's cosine."""
+    sounds: float
+    """What a nat per frame over the sound HMM, or over the next word, adds to that cosine. 0: no sound HMM."""
+    agreements: tuple[float, ...]
+    bars: tuple[float, ...]
+    """The least sum for a word to be known, at each of those agreements among the takes that were taught."""
+    doubt: float
+    """How much lower the bar is for a word that was heard only once."""
+
+
 class Ear(NamedTuple):
     frames: Callable[[Features], Features]
     """From an utterance's samples. Each row starts with a cepstral frame."""
@@ -28,14 +44,21 @@ class Ear(NamedTuple):
     frame_s: float
     redundancy: float
     """How many times the evidence of a cepstral frame one frame appears to hold."""
-    margin: float
-    """In nats per frame, how far a taught word may trail the sound HMM. Coarser features need more."""
-    doubt: float
-    """More, for a word that was heard only once."""
+    judgement: Judgement
 
 
 BUILTIN_EAR = Ear(
-    mfcc.cepstral_frames, mfcc.summarise, mfcc.VARIANCES_WITHIN_SOUND, 0.01, 1.0, margin=1.2, doubt=6.0
+    mfcc.cepstral_frames,
+    mfcc.summarise,
+    mfcc.VARIANCES_WITHIN_SOUND,
+    frame_s=0.01,
+    redundancy=1.0,
+    judgement=Judgement(
+        path=1.0, contour=5.0, sounds=0.02, agreements=(0.38, 0.52, 0.68), bars=(0.0, 0.3, 0.46), doubt=0.2
+    ),
+)
+_PRETRAINED_JUDGEMENT = Judgement(
+    path=0.15, contour=8.0, sounds=0.0, agreements=(0.43, 0.54, 0.66), bars=(0.14, 0.3, 0.36), doubt=0.08
 )
 
 
@@ -68,4 +91,4 @@ def _pretrained_ear(encoder_path: Path, centre: Features) -> Ear:
     variances = np.concatenate(
         (mfcc.VARIANCES_WITHIN_SOUND, np.full(len(centre), _ENCODED_VARIANCE, np.float32))
     )
-    return Ear(frames, summarise, variances, 0.02, len(variances) / mfcc.FRAME_SIZE, margin=-1.9, doubt=16.0)
+    return Ear(frames, summarise, variances, 0.02, len(variances) / mfcc.FRAME_SIZE, _PRETRAINED_JUDGEMENT)

@@ -31,7 +31,7 @@ _RANGE_DB = 38.0
 _MEAN_REMOVED = 0.5
 _SLOPE_WEIGHT, _CURVATURE_WEIGHT = 3.0, 5.0
 _SUMMARY_STEPS = 9
-_TYPICAL_LOUDNESS = -4.0
+TYPICAL_LOUDNESS = -4.0
 
 
 def power_spectra(samples: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -99,17 +99,20 @@ def clutter_cost(frames: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(8 + 2 * np.maximum(0, frames[:, 0] + 20), np.float32)
 
 
-def step_weights(frames: NDArray[np.float32], steps: int) -> NDArray[np.float32]:
+def step_weights(
+    frames: NDArray[np.float32], steps: int, durations: NDArray[np.float32] | None = None
+) -> NDArray[np.float32]:
     """Steps by frames. Time runs slower where the word is loud, so its quiet edges hardly shift the rest."""
-    pace = np.exp(0.1 * frames[:, 0])
+    lasting = np.float32(1) if durations is None else durations
+    pace = np.exp(0.1 * frames[:, 0]) * lasting
     position = (np.cumsum(pace) - pace / 2) / pace.sum() * steps - 0.5
-    weights = np.exp(-2 * (position - np.arange(steps)[:, None]) ** 2) + 1e-12
+    weights = (np.exp(-2 * (position - np.arange(steps)[:, None]) ** 2) + 1e-12) * lasting
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
 def summarise(frames: NDArray[np.float32]) -> NDArray[np.float32]:
     """A unit vector."""
     steps = step_weights(frames, _SUMMARY_STEPS) @ frames[:, : 2 * CEPSTRA]
-    steps[:, 0] -= _TYPICAL_LOUDNESS
+    steps[:, 0] -= TYPICAL_LOUDNESS
     steps /= np.sqrt(np.linalg.norm(steps, axis=1, keepdims=True)) + 1e-9
     return np.asarray(steps.ravel() / (np.linalg.norm(steps) + 1e-9), np.float32)

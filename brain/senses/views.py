@@ -1,14 +1,17 @@
 """Sight's HMM: a state for each view of each thing, one for an unknown thing and one for an empty view."""
 
 from collections import defaultdict
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brain.hmm.sticky import StickyChain
 from brain.rows import Rows
-from brain.senses.appearance import is_colourless, with_colour_of, without_colour
+from brain.senses.appearance import colour_scatter, is_colourless, with_colour_of, without_colour
 from brain.senses.filing import Filing
+from brain.senses.nuisance import REFIT_GROWTH, Nuisance
 from brain.senses.posterior import likeliest
 from brain.senses.settings import SightSettings
 from brain.store import Store
@@ -17,17 +20,25 @@ from protocols.mind import Matrix, Regrouping
 Vector = NDArray[np.float32]
 
 _EMPTY, _UNKNOWN = -2, -1
-_NUISANCE_DIRECTIONS = 64
 _NUISANCE_SAMPLES = 1000
-_NUISANCE_SHRINKAGE = 0.01  # Of the variance within things: weaker directions are left alone.
-_REFIT_GROWTH = 0.15
-_TOWARDS_THING = 0.5  # How far each view's mean is drawn to its thing's, which mutes a view filed wrongly.
+_TOWARDS_THING = 0.75  # How far each view's mean is drawn to its thing's, which mutes a view filed wrongly.
 _INBORN_SPREAD, _INBORN_VIEWS = 0.7, 2  # The mean squared distance between two views of one thing.
-# Views that spread further than one thing's do are of a kind, whose next member may lie further out.
-_ONE_THING_SPREAD, _KIND_REACH = 0.52, 1.2
-_BUILTIN_REACH = 1.25  # Histograms jump further than an encoder when a thing turns to a new side.
-_UNSEEN_SIDES = 0.3  # An encoder needs such an allowance only while a thing has few views.
+# How far a new view of a thing may lie, in squared distance: this share of its spread, and more while it has
+# been seen from few sides.
+_OF_SPREAD, _UNSEEN_SIDES = 0.72, 0.6
+# One thing keeps its colours as it is turned. Where the things that were taught do not, names are of kinds or
+# backdrops change, and a new view may lie this far from any thing, or this many times its usual reach.
+_STEADY_COLOURS, _CHANGING_COLOURS = 0.17, 0.27
+_KIND_REACH, _KIND_FACTOR = 1.2, 1.15
 _NEAREST = 0.005  # JPEG alone moves a view about this far.
+
+
+class _Thing(NamedTuple):
+    sides: int
+    """Its distinct views."""
+    spread: float
+    colour_scatter: float
+    has_colour: bool
 
 
 class ViewModel:
@@ -35,8 +46,8 @@ class ViewModel:
 
     def __init__(self, settings: SightSettings, store: Store, *, pretrained: bool = False) -> None:
         self._settings, self._store = settings, store
-        self._reach = settings.unknown_spread * (1.0 if pretrained else _BUILTIN_REACH)
-        self._unseen_sides = _UNSEEN_SIDES if pretrained else 0.0
+        # Histograms jump further than an encoder when a thing turns to a new side.
+        self._least_reach = 0.1 if pretrained else 0.24
         self._samples = Rows()
         for sample, features in store.all("view", Matrix).items():
             self._samples.set(sample, features.array[0])
@@ -45,9 +56,9 @@ class ViewModel:
         self._states_of: dict[int, set[int]] = defaultdict(set)
         for state, thing in self._thing_of.items():
             self._states_of[thing].add(state)
-        self._spreads: dict[int, float] = {}
+        self._things: dict[int, _Thing] = {}
         self._means = Rows()  # Whitened; the last column is the squared length.
-        self._nuisance = self._damped = np.empty((0, 0), np.float32)
+        self._nuisance = Nuisance()
         self._added_since_fit = 0
         self.chain = StickyChain(settings.inborn_stickiness, store.get("moves", 0, list[float]))
         self._fit_covariance()
@@ -60,20 +71,24 @@ class ViewModel:
             odds[_EMPTY if features is None else _UNKNOWN] = 1.0
             return odds
         features = self._comparable(features)
-        whitened = self._whiten(features)
+        whitened = self._nuisance.damp(features)
         distances = self._means.matrix @ np.append(-2 * whitened, np.float32(1)) + whitened @ whitened
         distances = np.maximum(distances, 0, dtype=np.float64) + _NEAREST
         best = int(distances.argmin())
         odds[:_EMPTY] = (distances[best] / distances) ** self._settings.sharpness
         # The learned covariance discounts whatever taught things vary in, so it cannot judge an untaught one.
         thing = self._thing_of[self._means.ids[best]]
-        views = self._views(thing)
-        nearest = float(((views - features) ** 2).sum(axis=1).min())
-        spread = self._spreads[thing]
-        reach = self._reach * spread + _KIND_REACH * max(0.0, spread - _ONE_THING_SPREAD)
-        strangeness = nearest / (reach + self._unseen_sides / len(views))
+        offsets = self._sides(thing) - features
+        nearest, central = (offsets**2).sum(axis=1).min(), (offsets.mean(axis=0) ** 2).sum()
+        strangeness = float(nearest + min(central, 2 * nearest)) / 2 / self._reach(self._things[thing])
         odds[_UNKNOWN] = odds.sum() * min(strangeness, 10.0) ** self._settings.sharpness
         return np.asarray(odds / odds.max())
+
+    def _reach(self, thing: _Thing) -> float:
+        own = self._least_reach + _OF_SPREAD * thing.spread + _UNSEEN_SIDES / thing.sides
+        of_kind = max(_KIND_REACH, _KIND_FACTOR * own)
+        reach = np.interp(self._colour_spread, (_STEADY_COLOURS, _CHANGING_COLOURS), (own, of_kind))
+        return self._settings.unknown_spread * float(reach)
 
     def is_known(self, features: Vector) -> bool:
         likelihoods = self.likelihoods(features)
@@ -91,7 +106,7 @@ class ViewModel:
             self.chain.reset()
         # A spoiled frame mostly looks like nothing known, and sometimes like anything at all.
         spoiled = self._settings.flicker * (
-            likelihoods[_EMPTY:].sum() + likelihoods.sum() / (len(self._spreads) + 2)
+            likelihoods[_EMPTY:].sum() + likelihoods.sum() / (len(self._things) + 2)
         )
         filtered = self.chain.step(likelihoods, learn=learn, spoiled=float(spoiled))
         return likeliest(self._means.ids, filtered[:_EMPTY])
@@ -110,7 +125,7 @@ class ViewModel:
         for state in sorted(self._filing.apply(regrouping) | set(regrouping.owners)):
             things |= self._refile(state, regrouping.owners.get(state))
         self._added_since_fit += len(regrouping.added)
-        if self._added_since_fit > _REFIT_GROWTH * len(self._samples):
+        if self._added_since_fit > REFIT_GROWTH * len(self._samples):
             self._fit_covariance()
             things |= set(self._states_of)
         self._estimate(things)
@@ -131,51 +146,44 @@ class ViewModel:
         self._store.delete("thing of", state)
         return touched
 
-    def _views(self, thing: int) -> Vector:
-        states = sorted(self._states_of[thing])
-        return self._samples.of([sample for state in states for sample in self._filing.samples_of(state)])
+    def _sides(self, thing: int) -> Vector:
+        """The mean of each of its states. A side that was shown often counts no more than another."""
+        samples = [self._filing.samples_of(state) for state in sorted(self._states_of[thing])]
+        views, sizes = self._samples.of([*chain(*samples)]), np.array([len(each) for each in samples])
+        if len(views) == len(sizes):
+            return views
+        return np.asarray(np.add.reduceat(views, np.cumsum(sizes) - sizes) / sizes[:, None], np.float32)
 
     def _fit_covariance(self) -> None:
-        """Find the directions in which one thing's views differ most, and how much to damp each."""
         self._added_since_fit = 0
-        groups = [self._views(thing) for thing, states in sorted(self._states_of.items()) if states]
-        deviations = [views - views.mean(axis=0) for views in groups if len(views) > 1]
-        self._nuisance = self._damped = np.empty((0, 0), np.float32)
-        if not deviations:
-            return
-        rows = np.concatenate(deviations)
-        rows = rows[:: -(-len(rows) // _NUISANCE_SAMPLES)]
-        few = len(rows) < rows.shape[1]
-        scatter, vectors = np.linalg.eigh(rows @ rows.T if few else rows.T @ rows)
-        floor = _NUISANCE_SHRINKAGE * (scatter.sum() + _INBORN_SPREAD * _INBORN_VIEWS)
-        scatter, vectors = (
-            np.maximum(scatter[-_NUISANCE_DIRECTIONS:], 1e-6),
-            vectors[:, -_NUISANCE_DIRECTIONS:],
-        )
-        self._nuisance = rows.T @ vectors / np.sqrt(scatter) if few else np.ascontiguousarray(vectors)
-        self._damped = (self._nuisance * (1 - np.sqrt(floor / (floor + scatter)))).T
-
-    def _whiten(self, features: Vector) -> Vector:
-        return features - (features @ self._nuisance) @ self._damped if self._nuisance.size else features
+        groups = [self._sides(thing) for thing, states in sorted(self._states_of.items()) if len(states) > 1]
+        self._nuisance = Nuisance()
+        if groups:
+            rows = np.concatenate([sides - sides.mean(axis=0) for sides in groups])
+            rows = rows[:: -(-len(rows) // _NUISANCE_SAMPLES)]
+            self._nuisance = Nuisance.fit(rows, _INBORN_SPREAD * _INBORN_VIEWS)
 
     def _estimate(self, things: set[int]) -> None:
         for thing in sorted(things):
-            states = sorted(self._states_of[thing])
-            if not states:
+            if not self._states_of[thing]:
                 del self._states_of[thing]
-                self._spreads.pop(thing, None)
+                self._things.pop(thing, None)
                 continue
-            views = self._views(thing)
-            centre = views.mean(axis=0)
-            scatter = 2 * float(((views - centre) ** 2).sum())
-            self._spreads[thing] = (scatter + _INBORN_SPREAD * _INBORN_VIEWS) / (
-                len(views) - 1 + _INBORN_VIEWS
+            sides = self._sides(thing)
+            centre = sides.mean(axis=0)
+            scatter = 2 * float(((sides - centre) ** 2).sum())
+            spread = (scatter + _INBORN_SPREAD * _INBORN_VIEWS) / (len(sides) - 1 + _INBORN_VIEWS)
+            self._things[thing] = _Thing(
+                len(sides), spread, colour_scatter(sides), not is_colourless(sides).all()
             )
-            sizes = np.array([len(self._filing.samples_of(state)) for state in states])
-            means = np.asarray(np.add.reduceat(views, np.cumsum(sizes) - sizes) / sizes[:, None], np.float32)
-            means = self._whiten(means + np.float32(_TOWARDS_THING) * (centre - means))
-            for state, row in zip(states, np.column_stack((means, (means * means).sum(axis=1))), strict=True):
+            means = self._nuisance.damp(sides + np.float32(_TOWARDS_THING) * (centre - sides))
+            rows = np.column_stack((means, (means * means).sum(axis=1)))
+            for state, row in zip(sorted(self._states_of[thing]), rows, strict=True):
                 self._means.set(state, row)
-        self._knows_colour = any(not is_colourless(view) for view in self._samples.matrix)
+        known = self._things.values()
+        self._knows_colour = any(thing.has_colour for thing in known)
+        self._colour_spread = sum(2 * thing.colour_scatter for thing in known) / max(
+            1, sum(thing.sides - 1 for thing in known)
+        )
         ids = [*self._means.ids, _EMPTY, _UNKNOWN]
         self.chain.set_states(ids, [self._thing_of.get(state, state) for state in ids])

@@ -1,33 +1,33 @@
-"""Hearing's HMMs: one left-to-right model per word, and an ergodic model of all speech to measure them by."""
+"""Hearing's HMMs: a left-to-right model of each word, and the judgement of which was said, if any."""
 
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brain.hmm.bank import Bank, Example, Frames, Statistics
-from brain.hmm.gaussian import GaussianHMM
+from brain.senses.contours import Contours
 from brain.senses.ears import BUILTIN_EAR, Ear
 from brain.senses.filing import Filing
-from brain.senses.mfcc import CEPSTRA, FRAME_SIZE, clutter_cost, summarise
+from brain.senses.mfcc import CEPSTRA, clutter_cost, summarise
+from brain.senses.nuisance import REFIT_GROWTH
 from brain.senses.posterior import likeliest
 from brain.senses.settings import HearingSettings
+from brain.senses.sounds import SoundModel
 from brain.senses.synthesis import synthesise
 from brain.senses.utterances import PHRASE_S
 from brain.store import Store
 from protocols.mind import Matrix, Regrouping
 
-# How much more all speech varies than one sound does.
-_SPEECH_SPREAD = 3.0
-_ONE_VOICE, _MANY_VOICES, _MANY_VOICES_MARGIN = 1.1, 1.45, 6.0
-_CHANCE_MARGIN_S = 0.6  # Over a short word, a few odd frames weigh more.
-_FEW_RIVALS, _LEAD_SHARE, _LONGEST_LEAD = 3, 0.7, 10.0
+_MOST_CANDIDATES = 24  # Only the words with the likest contours have their HMMs run.
+_LONGEST_LEAD, _LEAD_OF_FEW, _FEW_RIVALS = 10.0, 3.0, 3
+_COSINE_PER_NAT = 0.02  # The unit of `leniency`.
+_NATS_PER_COSINE = 40.0  # How fast the odds of "unknown" rise below the bar.
 # A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
 # length at least, and of the phrase at most.
 _CARRIER_COST, _SHORTEST_SHARE, _LONGEST_SHARE = 5.0, 0.6, 0.75
 # Two summaries whose cosine exceeds this are one recording, played twice.
 _SAME_TAKE = 0.97
-_RELEARNED_SAMPLES = 500
+_RELEARNED_SAMPLES, _NUISANCE_SAMPLES, _NUISANCE_WORDS = 500, 300, 60
 
 
 class WordModels:
@@ -37,11 +37,11 @@ class WordModels:
         for word, parts in store.all("word", tuple[Matrix, Matrix, Matrix, Matrix]).items():
             self._bank.put(word, Statistics(*(part.array for part in parts)))
         self._filing = Filing(store)
-        saved = store.get_arrays("sounds")
-        self._newborn = partial(
-            GaussianHMM, n_components=settings.sound_states, covariance_type="diag", random_state=seed
+        self._contours = Contours(ear.variances, store, self._bank.models)
+        self._sounds = (
+            SoundModel(settings.sound_states, ear.variances, store, seed) if ear.judgement.sounds else None
         )
-        self._sounds = GaussianHMM.from_arrays(saved) if saved else self._newborn()
+        self._added_since_fit = store.get("added since fit", 0, int) or 0
         self._compile()
 
     def _new_bank(self) -> Bank:
@@ -52,14 +52,12 @@ class WordModels:
 
     def _compile(self) -> None:
         """Run each kernel once on throw-away models, so that the first word need not wait."""
-        frames = np.random.default_rng(0).normal(size=(400, len(self._ear.variances))).astype(np.float32)
+        frames = np.random.default_rng(0).normal(size=(20, len(self._ear.variances))).astype(np.float32)
         if self._store.writable:
             bank = self._new_bank()
-            bank.put(0, bank.estimate([self._example(frames[:20])]))
-            bank.log_likelihoods(self._example(frames[:20]))
-            GaussianHMM(n_components=self._settings.sound_states).partial_fit(frames).score(frames[:20])
-        else:
-            self._posterior(frames[:20])
+            bank.put(0, bank.estimate([self._example(frames)]))
+            bank.log_likelihoods(self._example(frames), [0])
+        self._posterior(frames)
 
     def recognise(self, frames: Frames, samples: Frames) -> dict[int, float]:
         """The posterior over words. What is missing from 1 is "unknown".
@@ -74,8 +72,8 @@ class WordModels:
         ):
             return posterior
         phrase = Example(frames, np.full(len(frames), _CARRIER_COST * self._ear.redundancy, np.float32))
-        word = list(self._bank.models)[int(self._bank.log_likelihoods(phrase).argmax())]
-        inside, model = self._bank.locate(phrase, word), self._bank.models[word]
+        word, inside = self._bank.locate(phrase, self._contours.ids)
+        model = self._bank.models[word]
         usual_frames = float(model.frames.sum() / model.visits.max())
         if not _SHORTEST_SHARE * usual_frames < len(inside) < _LONGEST_SHARE * len(frames):
             return posterior
@@ -87,40 +85,28 @@ class WordModels:
     def _posterior(self, frames: Frames) -> dict[int, float]:
         if not self._bank.models:
             return {}
+        judgement, cosines = self._ear.judgement, self._contours.cosines(frames)
+        nearest = np.sort(np.argsort(-cosines)[:_MOST_CANDIDATES])
+        words, cosines = [self._contours.ids[row] for row in nearest], cosines[nearest]
         evidence = len(frames) * self._ear.redundancy
-        words, per_frame = (
-            list(self._bank.models),
-            self._bank.log_likelihoods(self._example(frames)) / evidence,
-        )
-        unknown = self._background(frames) / evidence - self._margin(
-            per_frame, len(frames) * self._ear.frame_s
-        )
-        per_frame = np.append(per_frame, unknown)
-        odds = np.exp(self._settings.sharpness * (per_frame - per_frame.max()))
-        return likeliest(words, odds[:-1] / odds.sum())
+        paths = self._bank.log_likelihoods(self._example(frames), words) / evidence
+        scores = judgement.path * paths + judgement.contour * cosines
+        best = int(scores.argmax())
+        likeness = cosines[best] + _COSINE_PER_NAT * self._settings.leniency
+        if self._sounds:
+            # A badly spoken word still leads its rivals. An untaught one is about as far from several.
+            lead = paths[best] - np.delete(paths, best).max() if len(words) > _FEW_RIVALS else _LEAD_OF_FEW
+            over_sounds = paths[best] - self._sounds.log_likelihood(frames) / evidence
+            likeness += judgement.sounds * (over_sounds + min(lead, _LONGEST_LEAD))
+        known = 0.5 + 0.5 * np.tanh(_NATS_PER_COSINE * (likeness - self._bar(words[best])) / 2)
+        odds = np.exp(self._settings.sharpness * (scores - scores[best]))
+        return likeliest(words, known * odds / odds.sum())
 
-    def _background(self, frames: Frames) -> float:
-        """The log-likelihood of speech that is no particular word."""
-        # A young sound HMM knows only the words that it is to judge, so a broad inborn model backs it up.
-        variances = _SPEECH_SPREAD * self._ear.variances
-        inborn = -0.5 * float((frames.var(axis=0) / variances + np.log(2 * np.pi * variances)).sum())
-        return max(inborn * len(frames), float(self._sounds.score(frames)))
-
-    def _margin(self, per_frame: NDArray[np.float64], length_s: float) -> float:
-        """How far the best word may trail the background and still be taken for heard."""
-        best = int(per_frame.argmax())
-        examples = float(list(self._bank.models.values())[best].visits.max())
-        margin = self._settings.leniency + self._ear.margin + self._ear.doubt / examples**2
-        margin += _CHANCE_MARGIN_S / length_s
-        # Cepstra vary with the voice, so their variance shows whether a stranger is to be expected.
-        variety = float(self._bank.variety[:FRAME_SIZE].mean())
-        margin += float(np.interp(variety, (_ONE_VOICE, _MANY_VOICES), (0, _MANY_VOICES_MARGIN)))
-        # A badly spoken word still leads its rivals. An untaught one is about as far from several.
-        if len(per_frame) > _FEW_RIVALS:
-            margin += _LEAD_SHARE * min(per_frame[best] - np.partition(per_frame, -2)[-2], _LONGEST_LEAD)
-        else:
-            margin += _LEAD_SHARE * _LONGEST_LEAD / 3
-        return margin
+    def _bar(self, word: int) -> float:
+        """A brain whose lessons agree closely expects as much. One taught by many voices expects a stranger."""
+        judgement = self._ear.judgement
+        bar = float(np.interp(self._contours.agreement, judgement.agreements, judgement.bars))
+        return bar - judgement.doubt / self._contours.takes(word)
 
     def pronounce(self, word: int) -> bytes:
         """Run a word's HMM the other way: each state's mean, for as long as the state usually lasts."""
@@ -141,44 +127,52 @@ class WordModels:
             self._store.put(
                 "frames", sample.id, (sample.features, Matrix.of(summarise(sample.features.array)))
             )
-            self._sounds.partial_fit(sample.features.array)
-            self._sounds.reset_sequence()
-        if regrouping.added:
-            self._store.put_arrays("sounds", self._sounds.to_arrays())
+        if self._sounds:
+            self._sounds.learn(sample.features.array for sample in regrouping.added)
         for sample_id in regrouping.dropped:
             self._store.delete("frames", sample_id)
         for word in sorted(self._filing.apply(regrouping)):
             self._estimate(word)
+        self._added_since_fit += len(regrouping.added)
+        if self._added_since_fit > REFIT_GROWTH * len(self._filing.state_of):
+            self._fit_nuisance()
+        self._store.put("added since fit", 0, self._added_since_fit)
 
     def relearn_sounds(self) -> None:
-        """The sound HMM holds its latest frames as they came, and they may be of a word that is to go."""
-        self._sounds = self._newborn()
-        self._store.delete("sounds", 0)
-        for sample in sorted(self._filing.state_of)[-_RELEARNED_SAMPLES:]:
-            if kept := self._store.get("frames", sample, tuple[Matrix, Matrix]):
-                self._sounds.partial_fit(kept[0].array).reset_sequence()
-        if self._filing.state_of:
-            self._store.put_arrays("sounds", self._sounds.to_arrays())
+        """What was learned of speech in general holds traces of every word, and one of them is to go."""
+        self._fit_nuisance()
+        if self._sounds:
+            self._sounds.forget()
+            latest = sorted(self._filing.state_of)[-_RELEARNED_SAMPLES:]
+            self._sounds.learn(frames.array for frames, _ in self._kept(latest))
+
+    def _fit_nuisance(self) -> None:
+        words = sorted(self._bank.models, key=lambda word: (-self._contours.takes(word), word))
+        words = words[:_NUISANCE_WORDS]
+        self._contours.fit_nuisance(
+            self._distinct_takes(self._filing.samples_of(word)[-_NUISANCE_SAMPLES // len(words) :])
+            for word in words
+        )
+        self._added_since_fit = 0
 
     def _estimate(self, word: int) -> None:
-        examples = self._distinct_takes(self._filing.samples_of(word))
-        if examples:
-            statistics = self._bank.estimate(examples)
+        if takes := self._distinct_takes(self._filing.samples_of(word)):
+            statistics = self._bank.estimate([self._example(frames) for frames in takes])
             self._bank.put(word, statistics)
+            self._contours.put(word, statistics, takes)
             self._store.put("word", word, [Matrix.of(part) for part in statistics])
         else:
             self._bank.put(word, None)
+            self._contours.discard(word)
             self._store.delete("word", word)
 
-    def _distinct_takes(self, samples: list[int]) -> list[Example]:
+    def _kept(self, samples: list[int]) -> Iterator[tuple[Matrix, Matrix]]:
+        """Each sample's frames and cepstral summary."""
+        return filter(None, (self._store.get("frames", sample, tuple[Matrix, Matrix]) for sample in samples))
+
+    def _distinct_takes(self, samples: list[int]) -> list[Frames]:
         """A recording that was played twice would make its word look steadier than it is."""
-        examples: list[Example] = []
-        summaries: list[Frames] = []
-        for sample in samples:
-            match self._store.get("frames", sample, tuple[Matrix, Matrix]):
-                case (frames, summary) if (
-                    not summaries or np.dot(summaries, summary.array[0]).max() < _SAME_TAKE
-                ):
-                    examples.append(self._example(frames.array))
-                    summaries.append(summary.array[0])
-        return examples
+        kept = list(self._kept(samples))
+        summaries = np.array([summary.array[0] for _, summary in kept], ndmin=2)
+        repeated = np.tril(summaries @ summaries.T >= _SAME_TAKE, -1).any(axis=1)
+        return [frames.array for (frames, _), again in zip(kept, repeated, strict=False) if not again]

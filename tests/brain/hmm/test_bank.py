@@ -45,10 +45,14 @@ def test_viterbi_finds_the_best_of_every_path(seed, n_frames):
         for id_, model in bank.models.items()
     }
     log_clutter = np.hstack(list(densities.values())).max(axis=1) - heard.clutter_cost
-    for (id_, model), found in zip(bank.models.items(), bank.log_likelihoods(heard), strict=True):
-        score, covered = max(every_path(densities[id_], log_clutter, 2 / (model.frames.ravel() + 3)))
-        assert found == pytest.approx(score, abs=1e-3)
-        assert bank.locate(heard, id_).tolist() == covered
+    best = {
+        id_: max(every_path(densities[id_], log_clutter, 2 / (model.frames.ravel() + 3)))
+        for id_, model in bank.models.items()
+    }
+    assert bank.log_likelihoods(heard, [3, 7]) == pytest.approx([best[3][0], best[7][0]], abs=1e-3)
+    likeliest, covered = bank.locate(heard, [7, 3])
+    assert best[likeliest] == max(best.values())
+    assert covered.tolist() == best[likeliest][1]
 
 
 SOUNDS = np.array([[0, 0], [6, 0], [6, 12], [0, 12]])
@@ -72,13 +76,22 @@ def test_one_example_tells_a_word_from_its_sounds_in_another_order():
     rng, bank = np.random.default_rng(0), Bank(VARIANCES, 6)
     for id_, sounds in enumerate([SOUNDS, SOUNDS[::-1], SOUNDS + 3]):
         bank.put(id_, bank.estimate([said(rng, sounds)]))
-    assert bank.log_likelihoods(said(rng, SOUNDS[::-1])).argmax() == 1
-    bank.put(0, None)
-    assert bank.log_likelihoods(said(rng, SOUNDS[::-1])).argmax() == 0
+    assert bank.log_likelihoods(said(rng, SOUNDS[::-1]), [0, 1, 2]).argmax() == 1
+
+
+def test_a_model_that_is_removed_leaves_no_trace_in_the_shared_variances():
+    rng, bank = np.random.default_rng(0), Bank(VARIANCES, 6)
+    bank.put(0, bank.estimate([said(rng)]))
+    heard = said(rng)
+    before = bank.log_likelihoods(heard, [0])
+    bank.put(1, bank.estimate([said(rng) for _ in range(9)]))
+    assert bank.log_likelihoods(heard, [0]) != pytest.approx(before)
+    bank.put(1, None)
+    assert bank.log_likelihoods(heard, [0]) == pytest.approx(before)
 
 
 @pytest.mark.parametrize("lengths", [[1], [1, 600], [600], [2, 2, 2]])
 def test_examples_of_any_length_that_never_vary_give_finite_scores(lengths):
     bank = Bank(VARIANCES, 3)
     bank.put(0, bank.estimate([example(np.ones((length, 2))) for length in lengths]))
-    assert -1e6 < bank.log_likelihoods(example(np.zeros((9, 2))))[0] < 0
+    assert -1e6 < bank.log_likelihoods(example(np.zeros((9, 2))), [0])[0] < 0
