@@ -16,8 +16,9 @@ _STRAY_SHARE = 0.2  # A concept that takes less of a label's answers is an error
 
 
 def best_concept(beliefs: Beliefs) -> int | None:
-    """The concept that is more likely than all else together, if there is one."""
-    return next((concept for concept, belief in beliefs.items() if belief > 0.5), None)
+    """The likeliest concept, unless "unknown" is likelier."""
+    best = max(beliefs, key=beliefs.__getitem__, default=None)
+    return best if best is not None and beliefs[best] > 1 - sum(beliefs.values()) else None
 
 
 def picking_score(words: Answers, pictures: Answers) -> float | None:

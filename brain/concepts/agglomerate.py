@@ -24,10 +24,7 @@ SenseModel = np.dtype(
         ("gain", "f8"),
         ("most_against", "f8"),  # Limits to the evidence, in nats.
         ("most_for", "f8"),
-        (
-            "caution",
-            "f8",
-        ),  # Against small groups: a missed merge mends itself, a wrong one spoils two concepts.
+        ("caution", "f8"),  # Against small groups: a missed merge mends itself, a wrong one spoils two.
         ("apart", "f8"),  # The squared distance, in variances, at which the sense tells two groups apart.
         ("apart_doubt", "f8"),  # How much more it takes for small groups.
     ]

@@ -5,7 +5,8 @@ thing; they differ when the thing was misnamed, or the word is no name. This onl
 estimated from the result, and they alone recognise.
 """
 
-from itertools import combinations
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,11 @@ _STRAYS = 3
 _NAMING_SHARE = 0.4  # A word that keeps fewer of its sights than this is no name.
 _ENOUGH_TO_JUDGE = 6
 _COPY = 0.95
+_CHANCE, _CLEARLY_BEYOND = 0.3, 0.35
 _NEVER = -1e9
+# The likest of many concepts is often alike by chance. So for each e-fold beyond a few, it takes this many
+# nats more to move an episode, and two mean words must be this much more alike to merge.
+_FEW_CONCEPTS, _CROWDED_NATS, _CROWDED_COSINE = 10, 1.4, 0.08
 
 
 class Evidence(NamedTuple):
@@ -93,7 +98,10 @@ _SIGHT = _Temper(
 )
 
 
-def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Groups:
+def group(words: Evidence, sights: Evidence, settings: ConceptSettings, met: Iterable[int]) -> Groups:
+    """`met` is how often each concept of the whole brain has been met."""
+    # Were fragments to count, caution would feed on itself.
+    crowding = math.log(max(1.0, sum(times >= _ESTABLISHED for times in met) / _FEW_CONCEPTS))
     sight_products = sights.centred @ sights.centred.T
     word_cosines = _cosines(words.centred @ words.centred.T, words, _WORD)
     sight_cosines = _cosines(sight_products, sights, _SIGHT)
@@ -103,12 +111,13 @@ def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Group
     word_typical = _typical_cosine(word_cosines, _WORD, sight_cosines * other_take, _SIGHT, sights.present)
     sight_typical = _typical_cosine(sight_cosines, _SIGHT, word_cosines, _WORD, sights.present)
     word_cosines = word_cosines[takes][:, takes]
+    same_word = settings.same_word + _CROWDED_COSINE * crowding
     models = np.array(
-        [_model(_WORD, word_typical, settings.same_word), _model(_SIGHT, sight_typical, settings.same_sight)],
+        [_model(_WORD, word_typical, same_word), _model(_SIGHT, sight_typical, settings.same_sight)],
         SenseModel,
     )
     word_of, thing_of = take_of, np.where(sights.present, take_of, NO_THING)
-    n_groups = len(takes)
+    n_groups, inertia = len(takes), _CROWDED_NATS * crowding
     for _ in range(_ROUNDS):
         heard, seen = _members(word_of[takes], n_groups), _members(thing_of, n_groups)
         sums = np.array([_pair_sums(word_cosines, heard), _pair_sums(sight_cosines, seen)], np.float64)
@@ -118,8 +127,8 @@ def group(words: Evidence, sights: Evidence, settings: ConceptSettings) -> Group
         n_groups = len(kept)
         heard, seen = _members(word_of[takes], n_groups), _members(thing_of, n_groups)
         word_of, thing_of = _reassign(
-            _fit(word_cosines, heard, _WORD, word_typical)[take_of],
-            _fit(sight_cosines, seen, _SIGHT, sight_typical),
+            (_fit(word_cosines, heard, _WORD, word_typical) + inertia * heard)[take_of],
+            _fit(sight_cosines, seen, _SIGHT, sight_typical) + inertia * seen,
             sight_cosines @ seen > 0,
             thing_of,
             sights.present,
@@ -154,9 +163,14 @@ def _typical_cosine(
     telling = np.sort(
         cosines[episodes, nearest][both & (other[episodes, nearest] > other_temper.telling_cosine)]
     )
+    if not len(telling):
+        return temper.inborn_cosine
     # Above the median, since misnamed pairs lie below it.
-    seen = float(telling[int(0.65 * len(telling))]) if len(telling) else 0.0
-    return min(max((len(telling) * seen + 6 * temper.inborn_cosine) / (len(telling) + 6), 0.15), 0.85)
+    seen = float(telling[int(0.65 * len(telling))])
+    # Where the pairs are no more alike than any others, the other sense has found mere look-alikes.
+    beyond_chance = float(np.mean(telling > np.quantile(cosines[:: -(-len(cosines) // 32)], 1 - _CHANCE)))
+    pairs = len(telling) * min(1.0, max(0.0, beyond_chance - _CHANCE) / _CLEARLY_BEYOND) ** 4
+    return min(max((pairs * seen + 6 * temper.inborn_cosine) / (pairs + 6), 0.15), 0.85)
 
 
 def _members(labels: Labels, n_groups: int) -> Vectors:
@@ -232,16 +246,19 @@ def _things(thing_of: Labels, least_episodes: int) -> dict[int, Labels]:
 def _adopt_strays(thing_of: Labels, distances: Vectors, word_cosines: Vectors) -> Labels:
     """A few badly spoken takes are no new thing, if both senses find the same known thing likest."""
     known = list(_things(thing_of, _STRAYS + 2).values())
-    for strays in _things(thing_of, 1).values() if len(known) > 1 else ():
+    if len(known) < 2:
+        return thing_of
+    likeness = np.array([word_cosines[episodes].mean(axis=0) for episodes in known])
+    for strays in _things(thing_of, 1).values():
         if len(strays) <= _STRAYS:
-            likeness = [word_cosines[strays][:, episodes].mean() for episodes in known]
-            home = known[int(np.argmax(likeness))]
+            home = known[int(likeness[:, strays].sum(axis=1).argmax())]
             others = np.flatnonzero((thing_of != thing_of[strays[0]]) & (thing_of != NO_THING))
             nearest = others[distances[strays][:, others].argmin(axis=1)]
-            # No further from its views than they lie from each other.
-            reach = np.sort(distances[home][:, home], axis=1)[:, 1].max()
-            if np.isin(nearest, home).all() and distances[strays, nearest].mean() <= reach:
-                thing_of[strays] = thing_of[home[0]]
+            if set(nearest.tolist()) <= set(home.tolist()):
+                # No further from its views than they lie from each other.
+                reach = np.sort(distances[home][:, home], axis=1)[:, 1].max()
+                if distances[strays, nearest].mean() <= reach:
+                    thing_of[strays] = thing_of[home[0]]
     return thing_of
 
 
@@ -260,8 +277,9 @@ def _join_synonyms(thing_of: Labels, distances: Vectors) -> Labels:
     sizes = members.sum(axis=0)
     means = members.T @ distances @ members / (np.outer(sizes, sizes) - np.diag(sizes))
     overlapping = means < 1.15 * (np.diag(means)[:, None] + np.diag(means)) / 2 + 1e-6
-    for (i, one), (j, other) in combinations(enumerate(things.values()), 2):
-        if overlapping[i, j] and _mingled(distances, one, other):
+    episodes = list(things.values())
+    for one, other in ((episodes[i], episodes[j]) for i, j in np.argwhere(np.triu(overlapping, 1))):
+        if _mingled(distances, one, other):
             thing_of[thing_of == thing_of[other[0]]] = thing_of[one[0]]
     return thing_of
 

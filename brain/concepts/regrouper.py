@@ -16,6 +16,9 @@ from brain.distances import squared_distances
 from protocols.care import Change, Forget, Merge, Rename, Undo
 from protocols.mind import Revision, Sample
 
+# A wider neighbourhood costs more, and its far side is regrouped without the neighbours that define it.
+_MOST_SHELVES = 16
+
 
 class Learned(NamedTuple):
     revision: Revision
@@ -27,7 +30,7 @@ class Regrouper:
     def __init__(self, settings: ConceptSettings, archive: Archive, referents: Referents) -> None:
         self._settings, self._archive, self._referents = settings, archive, referents
         nothing = Evidence(np.zeros((1, 1), np.float32), np.ones(1, np.bool_), 0.0)
-        group(nothing, nothing, settings)  # Compiles before the first lesson.
+        group(nothing, nothing, settings, ())  # Compiles before the first lesson.
 
     def learn(self, showing: Showing, number: int) -> Learned:
         new = self._archive.remember(showing)
@@ -96,9 +99,10 @@ class Regrouper:
             *enumerate(archive.sights.nearest(centre, room)),
         ]
         ids = {centre, *archive.shelves.get(archive.episodes[centre].shelf, ())}
+        shelves = 0
         for _, neighbour in sorted(ranked):
             if neighbour not in ids:
-                if len(ids) > room:
+                if len(ids) > room or (shelves := shelves + 1) > _MOST_SHELVES:
                     break
                 ids |= archive.shelves[archive.episodes[neighbour].shelf]
         return sorted(ids)
@@ -107,7 +111,8 @@ class Regrouper:
         """The episodes as they should now be. One that has not moved is the same object as before."""
         archive = self._archive
         ids, old = list(before), list(before.values())
-        groups = group(archive.words.evidence(ids), archive.sights.evidence(ids), self._settings)
+        heard, seen = archive.words.evidence(ids), archive.sights.evidence(ids)
+        groups = group(heard, seen, self._settings, archive.model.met.values())
         things = _with_bonds(_with_unseen(groups.things.tolist(), groups.words.tolist(), old), old)
         words = self._keep_ids(groups.words.tolist(), [episode.word for episode in old])
         concepts = self._keep_ids(things, [episode.concept for episode in old])
