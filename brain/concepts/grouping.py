@@ -25,7 +25,8 @@ _STRAYS = 3
 _NAMING_SHARE = 0.4  # A word that keeps fewer of its sights than this is no name.
 _ENOUGH_TO_JUDGE = 6
 _COPY = 0.95
-_CHANCE, _CLEARLY_BEYOND = 0.3, 0.35
+# This share of unrelated pairs exceeds this cosine. So many more, and the pairs are surely related.
+_CHANCE_SHARE, _CHANCE_COSINE, _CLEARLY_BEYOND = 0.27, 0.1, 0.35
 _NEVER = -1e9
 # The likest of many concepts is often alike by chance. So for each e-fold beyond a few, it takes this many
 # nats more to move an episode, and two mean words must be this much more alike to merge.
@@ -168,8 +169,8 @@ def _typical_cosine(
     # Above the median, since misnamed pairs lie below it.
     seen = float(telling[int(0.65 * len(telling))])
     # Where the pairs are no more alike than any others, the other sense has found mere look-alikes.
-    beyond_chance = float(np.mean(telling > np.quantile(cosines[:: -(-len(cosines) // 32)], 1 - _CHANCE)))
-    pairs = len(telling) * min(1.0, max(0.0, beyond_chance - _CHANCE) / _CLEARLY_BEYOND) ** 4
+    beyond_chance = max(0.0, float(np.mean(telling > _CHANCE_COSINE)) - _CHANCE_SHARE)
+    pairs = len(telling) * min(1.0, beyond_chance / _CLEARLY_BEYOND) ** 4
     return min(max((pairs * seen + 6 * temper.inborn_cosine) / (pairs + 6), 0.15), 0.85)
 
 
@@ -225,7 +226,9 @@ def _reassign(
     misnamed = seen & (if_misnamed > sight_fit[np.arange(len(seen)), word_of])
     thing_of = np.where(misnamed, claims.argmax(axis=1), word_of)
     kept = np.bincount(word_of[seen & (word_of == thing_of)], minlength=n_groups)
-    names = kept >= np.maximum(1, _NAMING_SHARE * np.bincount(word_of[seen], minlength=n_groups))
+    shown = np.bincount(word_of[seen], minlength=n_groups)
+    # Keeping one sight of two shows nothing.
+    names = kept >= np.maximum(shown.clip(1, 2), _NAMING_SHARE * shown)
     fallback = np.where(names & resembles, sight_fit, _NEVER)
     orphans = np.where(fallback.max(axis=1) > _NEVER, fallback.argmax(axis=1), NO_THING)
     return Groups(word_of, np.where(seen, np.where(names[thing_of], thing_of, orphans), NO_THING))

@@ -26,7 +26,7 @@ class Judgement(NamedTuple):
     contour: float
     """Between words: the weight of the contour's cosine."""
     sounds: float
-    """What a nat per frame over the sound HMM, or over the next word, adds to that cosine. 0: no sound HMM."""
+    """What a nat per frame over the sound HMM or the next word adds to that cosine. 0: no sound HMM."""
     agreements: tuple[float, ...]
     bars: tuple[float, ...]
     """The least sum for a word to be known, at each of those agreements among the takes that were taught."""
@@ -54,11 +54,11 @@ BUILTIN_EAR = Ear(
     frame_s=0.01,
     redundancy=1.0,
     judgement=Judgement(
-        path=1.0, contour=5.0, sounds=0.02, agreements=(0.38, 0.52, 0.68), bars=(0.0, 0.3, 0.46), doubt=0.2
+        path=1.0, contour=5.0, sounds=0.02, agreements=(0.4, 0.6, 0.7), bars=(0.0, 0.52, 0.62), doubt=0.4
     ),
 )
 _PRETRAINED_JUDGEMENT = Judgement(
-    path=0.15, contour=8.0, sounds=0.0, agreements=(0.43, 0.54, 0.66), bars=(0.14, 0.3, 0.36), doubt=0.08
+    path=0.15, contour=8.0, sounds=0.0, agreements=(0.43, 0.54, 0.66), bars=(0.12, 0.28, 0.33), doubt=0.08
 )
 
 

@@ -34,7 +34,7 @@ class HearingSettings(msgspec.Struct, frozen=True):
     sharpness: Positive = 4.0
     """Frames overlap and are far from independent, so a word counts as this many of them."""
     leniency: Annotated[float, Meta(ge=-1000, le=1000)] = 0.0
-    """In nats per frame. Higher takes more badly spoken words for known, and more untaught ones with them."""
+    """Higher takes more badly spoken words for known, and more untaught ones with them."""
 
 
 class SightSettings(msgspec.Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Hearing's HMMs: a left-to-right model of each word, and the judgement of which was said, if any."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,12 @@ _SAME_TAKE = 0.97
 _RELEARNED_SAMPLES, _NUISANCE_SAMPLES, _NUISANCE_WORDS = 500, 300, 60
 
 
+class _Verdict(NamedTuple):
+    word: int
+    likeness: float
+    posterior: dict[int, float]
+
+
 class WordModels:
     def __init__(self, settings: HearingSettings, ear: Ear, store: Store, seed: int) -> None:
         self._settings, self._ear, self._store = settings, ear, store
@@ -57,34 +64,36 @@ class WordModels:
             bank = self._new_bank()
             bank.put(0, bank.estimate([self._example(frames)]))
             bank.log_likelihoods(self._example(frames), [0])
-        self._posterior(frames)
+        if self._bank.models:
+            self._judge(frames)
 
     def recognise(self, frames: Frames, samples: Frames) -> dict[int, float]:
         """The posterior over words. What is missing from 1 is "unknown".
 
-        A phrase that is unknown as a whole is searched for a known word.
+        A phrase is searched for a known word, unless it is itself a word that was heard more than once.
         """
-        posterior = self._posterior(frames)
-        if (
-            sum(posterior.values()) > 0.5
-            or not self._bank.models
-            or len(frames) * self._ear.frame_s < PHRASE_S
-        ):
-            return posterior
-        phrase = Example(frames, np.full(len(frames), _CARRIER_COST * self._ear.redundancy, np.float32))
-        word, inside = self._bank.locate(phrase, self._contours.ids)
-        model = self._bank.models[word]
-        usual_frames = float(model.frames.sum() / model.visits.max())
-        if not _SHORTEST_SHARE * usual_frames < len(inside) < _LONGEST_SHARE * len(frames):
-            return posterior
-        start, end = (int(frame) * len(samples) // len(frames) for frame in (inside[0], inside[-1] + 1))
-        return max(
-            posterior, self._posterior(self._ear.frames(samples[start:end])), key=lambda p: sum(p.values())
-        )
-
-    def _posterior(self, frames: Frames) -> dict[int, float]:
         if not self._bank.models:
             return {}
+        whole = self._judge(frames)
+        known = sum(whole.posterior.values()) > 0.5
+        if len(frames) * self._ear.frame_s < PHRASE_S or (known and self._contours.takes(whole.word) > 1):
+            return whole.posterior
+        words = [word for word in self._contours.ids if not (known and self._contours.takes(word) == 1)]
+        if not (words and (inside := self._word_within(frames, words))):
+            return whole.posterior
+        start, end = (frame * len(samples) // len(frames) for frame in inside)
+        part = self._judge(self._ear.frames(samples[start:end]))
+        return (part if not known or part.likeness > whole.likeness else whole).posterior
+
+    def _word_within(self, frames: Frames, words: list[int]) -> tuple[int, int] | None:
+        phrase = Example(frames, np.full(len(frames), _CARRIER_COST * self._ear.redundancy, np.float32))
+        word, inside = self._bank.locate(phrase, words)
+        model = self._bank.models[word]
+        usual_frames = float(model.frames.sum() / model.visits.max())
+        fits = _SHORTEST_SHARE * usual_frames < len(inside) < _LONGEST_SHARE * len(frames)
+        return (int(inside[0]), int(inside[-1]) + 1) if fits else None
+
+    def _judge(self, frames: Frames) -> _Verdict:
         judgement, cosines = self._ear.judgement, self._contours.cosines(frames)
         nearest = np.sort(np.argsort(-cosines)[:_MOST_CANDIDATES])
         words, cosines = [self._contours.ids[row] for row in nearest], cosines[nearest]
@@ -100,10 +109,10 @@ class WordModels:
             likeness += judgement.sounds * (over_sounds + min(lead, _LONGEST_LEAD))
         known = 0.5 + 0.5 * np.tanh(_NATS_PER_COSINE * (likeness - self._bar(words[best])) / 2)
         odds = np.exp(self._settings.sharpness * (scores - scores[best]))
-        return likeliest(words, known * odds / odds.sum())
+        return _Verdict(words[best], float(likeness), likeliest(words, known * odds / odds.sum()))
 
     def _bar(self, word: int) -> float:
-        """A brain whose lessons agree closely expects as much. One taught by many voices expects a stranger."""
+        """A brain whose lessons agree closely expects as much. After many voices, it expects a stranger."""
         judgement = self._ear.judgement
         bar = float(np.interp(self._contours.agreement, judgement.agreements, judgement.bars))
         return bar - judgement.doubt / self._contours.takes(word)

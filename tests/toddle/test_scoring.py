@@ -25,7 +25,7 @@ def dot(word, picture):
 def test_picking_is_the_mean_over_every_line_up(words, pictures):
     line_ups = [dict(zip(pictures, chosen, strict=True)) for chosen in product(*pictures.values())]
     expected = mean(
-        max(word.values()) > 0.5
+        max(word.values()) > 1 - sum(word.values())
         and all(dot(word, shown[label]) > dot(word, shown[other]) for other in shown if other != label)
         for label in words
         for word in words[label]
@@ -46,8 +46,12 @@ def test_picking_needs_a_word_and_a_choice():
     assert picking_score({}, {"a": [{1: 1.0}], "b": [{2: 1.0}]}) is None
 
 
-def test_concept_zero_is_a_concept():
-    assert (best_concept({0: 0.9}), best_concept({0: 0.5, 1: 0.5}), best_concept({})) == (0, None, None)
+@pytest.mark.parametrize(
+    ("beliefs", "concept"),
+    [({0: 0.9}, 0), ({0: 0.3, 1: 0.4, 2: 0.3}, 1), ({0: 0.3, 1: 0.2}, None), ({0: 0.5}, None), ({}, None)],
+)
+def test_the_answer_is_the_likeliest_of_the_concepts_and_unknown(beliefs, concept):
+    assert best_concept(beliefs) == concept
 
 
 def test_marks_find_merges_splits_and_confusions():

@@ -23,7 +23,7 @@ def grouped(request):
 
     def run(episodes, replayed=False):
         words, things = zip(*episodes, strict=True)
-        return group(evidence(words, 0.6, replayed), evidence(things, 0.5), ConceptSettings())
+        return group(evidence(words, 0.6, replayed), evidence(things, 0.5), ConceptSettings(), met=())
 
     return run
 
@@ -68,3 +68,8 @@ def test_a_word_heard_only_with_unrelated_things_names_none(grouped):
     found = grouped(NAMED + [(9, thing) for thing in range(8, 20)])
     assert partition(found.things[: len(NAMED)]) == partition([thing for _, thing in NAMED])
     assert found.words[-1] not in found.things
+
+
+def test_different_words_stay_apart_though_every_thing_has_a_look_alike(grouped):
+    """Such pairs must not be taken to show how much one word varies."""
+    assert len(set(grouped([(word, word // 2) for word in range(20)]).words)) >= 19
