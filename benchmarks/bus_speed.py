@@ -2,8 +2,9 @@
 
     python -m benchmarks.bus_speed
 
-A driver, a hub or router, and an echo each have a process, and all share one core. "xpub" is bare bytes
-through an XSUB/XPUB loop that checks nothing: the least that a Python hub on ZeroMQ can cost.
+A driver, a hub or router, and an echo each have a process, and all share one core. "locked" is Toddle
+with CURVE. "xpub" is bare bytes through an XSUB/XPUB loop that checks nothing: the least that a Python hub on
+ZeroMQ can cost.
 
 zenoh and dora-rs look for other machines by default, so they run only where loopback is the only network:
 
@@ -24,11 +25,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 SIZES = (256, 50_000)
 ROUND_TRIPS = 2000
 BURSTS, BURST_MESSAGES = 30, 200
+PATIENCE_S = 30
 ANSWER, SILENT = b"\1", b"\0"  # The first byte of a payload tells the echo what to do.
 
 
@@ -74,7 +77,7 @@ def start(side: str, react: Callable[[bytes], None]) -> None:
         react(b"")
 
 
-def toddle_side(side: str, port: int, result: Path) -> None:
+def toddle_side(side: str, port: int, result: Path, *, locked: bool = False) -> None:
     from bus import loop
     from bus.connection import Connection
     from bus.hub import Hub
@@ -82,6 +85,7 @@ def toddle_side(side: str, port: int, result: Path) -> None:
     from protocols.robot import Audio
 
     address = f"127.0.0.1:{port}"
+    os.environ["TODDLE_KEYS"] = str(result.with_name("keys"))
 
     def send_audio(payload):
         connection.publish(Audio(boot=1, t_s=1.0, pcm=payload))
@@ -92,7 +96,7 @@ def toddle_side(side: str, port: int, result: Path) -> None:
     async def main():
         nonlocal connection
         if side == "middle":
-            Hub(address)
+            Hub(address, locked=locked)
         elif side == "echo":
             react = behaviour(side, result, send_sighting)
             connection = Connection(
@@ -172,7 +176,13 @@ def dora_side(side: str, port: int, result: Path) -> None:
             react(event["value"].buffers()[1].to_pybytes())
 
 
-BUSES = {"toddle": toddle_side, "xpub": xpub_side, "zenoh": zenoh_side, "dora": dora_side}
+BUSES = {
+    "toddle": toddle_side,
+    "locked": partial(toddle_side, locked=True),
+    "xpub": xpub_side,
+    "zenoh": zenoh_side,
+    "dora": dora_side,
+}
 
 
 def commands(bus: str, result: Path) -> list[list[str]]:
@@ -199,19 +209,28 @@ def commands(bus: str, result: Path) -> list[list[str]]:
     return [[str(Path(sys.executable).with_name("dora")), "run", "--log-level", "error", str(flow)]]
 
 
-def measure(bus: str) -> dict[str, list[float]]:
+def attempt(bus: str) -> dict[str, list[float]] | None:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         result = Path(folder) / "result.json"
         processes = []
         for command in commands(bus, result):
             processes.append(stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL)))
             stack.callback(processes[-1].terminate)
-        deadline_s = time.monotonic() + 120
+        deadline_s = time.monotonic() + PATIENCE_S
         while not result.exists():
             if time.monotonic() > deadline_s or any(process.poll() is not None for process in processes):
-                sys.exit(f"{bus} gave no result")
+                return None
             time.sleep(0.2)
         return json.loads(result.read_text())
+
+
+def measure(bus: str) -> dict[str, list[float]]:
+    """A run that loses a message never ends, so it is said to have stalled, and made again."""
+    for _ in range(3):
+        if figures := attempt(bus):
+            return figures
+        print(f"A run of {bus} stalled.", flush=True)
+    sys.exit(f"{bus} gave no result")
 
 
 def main() -> None:
@@ -227,7 +246,7 @@ def main() -> None:
     if arguments.peers and [name for _, name in socket.if_nameindex()] != ["lo"]:
         parser.error("--peers needs a network namespace with loopback alone: see --help")
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    buses = ["toddle", "xpub", *arguments.peers]
+    buses = ["toddle", "locked", "xpub", *arguments.peers]
     runs = [{bus: measure(bus) for bus in buses} for _ in range(arguments.repeats)]
     print(
         f"Medians, best of {arguments.repeats} interleaved runs. Ratios are Toddle's figure over the row's."

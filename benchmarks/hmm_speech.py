@@ -23,7 +23,7 @@ from toddle.media.sound import FULL_SCALE, read_sound
 MODELS = [(16, 13, "diag"), (16, 13, "full"), (64, 39, "diag")]
 # hmmlearn stops at this gain a frame. Its own default would run several times longer, for little more.
 TOLERANCE = 1e-4
-MOST_PASSES = 100
+MOST_PASSES = 10
 
 
 def utterances(data: Path) -> tuple[list[Floats], list[Floats]]:
@@ -89,14 +89,16 @@ def race(
     GaussianHMM(n_states, covariance_type).partial_fit(np.vstack(learned)[:5000]).score(*test)  # Compiles.
     model, ours_s = GaussianHMM(n_states, covariance_type, random_state=0), 0.0
     scores: list[float] = []
-    while len(scores) < MOST_PASSES and not (scores and scores[-1] >= target - 0.01 * abs(target)):
+    near_enough = target - 0.01 * abs(target)
+    while len(scores) < MOST_PASSES and not (scores and scores[-1] >= near_enough):
         began = time.process_time()
         for frames in learned:
             model.partial_fit(frames).reset_sequence()
         ours_s += time.process_time() - began
         scores.append(model.score(*test) / len(test[0]))
     ours = f"{scores[0]:.2f} | {scores[-1]:.2f} | {len(scores)} | {ours_s:.3f}"
-    return f"{target:.2f} | {peer_s:.1f} | {timed} | {ours} | {peer_s / ours_s:.0f}"
+    sooner = f"{peer_s / ours_s:.0f}" if scores[-1] >= near_enough else "not within 1%"
+    return f"{target:.2f} | {peer_s:.1f} | {timed} | {ours} | {sooner}"
 
 
 def main() -> None:
