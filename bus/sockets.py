@@ -46,7 +46,7 @@ def open_socket(kind: int, endpoint: str) -> zmq.Socket[bytes]:
 
 def bare_send(socket: zmq.Socket[bytes]) -> Callable[[bytes | zmq.Frame, int], object]:
     """The socket's compiled `send`, without the Python wrapper that only adds options."""
-    return super(zmq.Socket, socket).send
+    return cast("Callable[..., object]", super(zmq.Socket, socket).send)
 
 
 class Reader:

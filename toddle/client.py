@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from typing import Any, Generic, Self, TypeVar, cast, get_args
 
 import msgspec
@@ -125,7 +125,7 @@ class Client:
 
     def subscribe(self, *kinds: type[Heard]) -> Subscription[Heard]:
         """Every message of these types, from `toddle.messages`, that is sent from now on."""
-        if not kinds or not all(kind in TOPIC_OF for kind in kinds):
+        if not kinds or not all(isinstance(kind, type) and kind in TOPIC_OF for kind in kinds):
             choices = ", ".join(sorted(kind.__name__ for kind in TOPIC_OF))
             raise ToddleError(f"subscribe to one or more of these types from toddle.messages: {choices}")
         subscription: Subscription[Heard] = Subscription()
@@ -178,15 +178,19 @@ class Client:
 
         self._run(send)
 
-    def sense(self, sense: str, states: Mapping[int, float]) -> None:
-        """Report a sense of your own: a posterior over its states, which holds until the next."""
+    def sense(self, sense: str, states: Mapping[int, float] | Iterable[float]) -> None:
+        """Report a sense of your own: a posterior over its states, which holds until the next.
+
+        Give it by the states' numbers, or in their order from 0.
+        """
         if sense in ("hearing", "sight"):
             raise ToddleError(f"{sense} is one of the brain's own senses: choose another name")
+        posterior = dict(states.items() if isinstance(states, Mapping) else enumerate(states))
 
         async def send() -> None:
             await self._status()
             boot, t_s = self._clock.stamp()
-            percept = _checked(Percept(boot=boot, t_s=t_s, sense=sense, states=dict(states)), Percept)
+            percept = _checked(Percept(boot=boot, t_s=t_s, sense=sense, states=posterior), Percept)
             if sense not in self._senses:
                 self._senses[sense] = await self._open("worker", sense, (), self._note)
             self._senses[sense].publish(percept)

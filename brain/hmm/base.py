@@ -76,6 +76,8 @@ class BaseHMM(LearningModel, Storable):
         self, n_samples: int = 1, random_state: RandomState = None, currstate: int | None = None
     ) -> tuple[NDArray[Any], Ints]:
         """Generate a sequence, beginning in `currstate` if given. Returns the samples and their states."""
+        if not isinstance(n_samples, int | np.integer) or n_samples < 0:
+            raise ValueError(f"n_samples must be a whole number, not {n_samples!r}")
         parameters = self._ready().parameters
         rng = generator(self.random_state if random_state is None else random_state)
         if currstate is None:

@@ -11,7 +11,7 @@ from brain.hmm.categorical import CategoricalHMM
 from brain.hmm.family import Parameters
 from brain.hmm.gaussian import GaussianHMM
 from brain.hmm.lanes import Flags, Floats, Ints
-from brain.hmm.model import RandomState, generator
+from brain.hmm.model import NotFittedError, RandomState, generator
 from brain.hmm.storage import Storable, nested, under, with_header
 
 Senses = Mapping[str, Any]
@@ -51,6 +51,8 @@ class Cascade(Storable):
     def _checked(self, data: Senses) -> dict[str, Floats]:
         """Every sense's rows, validated before any model has learned from them."""
         leaves = dict(self._leaves())
+        if not hasattr(data, "items"):
+            raise ValueError(f"data must map the names {list(leaves)} to their samples")
         if unknown := [name for name in data if name not in leaves]:
             raise ValueError(f"this cascade has no sense named {unknown[0]!r}; it has {list(leaves)}")
         rows = {name: leaves[name].as_rows(samples) for name, samples in data.items() if samples is not None}
@@ -94,7 +96,13 @@ class Cascade(Storable):
                 model.fit(samples, lengths)
             return np.asarray(model.state_ids_[model.filter(samples, lengths).argmax(axis=1)])
 
-        return self._symbols(self._checked(data), classify)
+        symbols = self._symbols(self._checked(data), classify)
+        if not fits and self.concept.n_columns is None:
+            raise NotFittedError(
+                "this cascade has no concepts yet: online, they begin once each sense has seen 500 samples "
+                "or more. Give it more, or use fit"
+            )
+        return symbols
 
     def partial_fit(self, data: Senses) -> Self:
         """Each model classifies each sample, learns it, and passes the class up. Chunking does not matter.

@@ -147,7 +147,10 @@ class AssociativeMemory:
         check_reward(reward)
         if not 0 <= rate <= 1:
             raise ValueError(f"rate must be from 0 to 1, not {rate}")
-        values, places = self._states["value"], [each.place for each in neighbours]
+        try:
+            values, places = self._states["value"], [each.place for each in neighbours]
+        except AttributeError:
+            raise ValueError("neighbours must be one flat list of what `neighbours` found") from None
         values[places] = (1 - rate) * values[places] + rate * reward
 
     def transform(self, X: ArrayLike) -> Floats:

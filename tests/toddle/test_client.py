@@ -33,6 +33,13 @@ def test_it_imposes_and_rewards(stage):
         client.status()
 
 
+def test_a_sense_may_be_an_array_of_probabilities(stage):
+    with Client(stage.address) as client:
+        percepts = client.subscribe(messages.Percept)
+        client.sense("smell", np.array([0.25, 0.75]))
+        assert percepts.get(20).states == {0: 0.25, 1: 0.75}
+
+
 def test_a_slow_reader_gets_the_newest_frame(stage):
     with Client(stage.address) as client:
         frames = client.subscribe(messages.Frame)
@@ -60,6 +67,7 @@ def test_mistakes_are_named(stage):
             (lambda: client.signal("stop"), "Stop"),
             (lambda: client.edit(messages.Stop(on=True)), "Rename"),
             (lambda: client.subscribe("thought"), "Thought"),
+            (lambda: client.subscribe([messages.Thought]), "Thought"),
             (lambda: client.sense("smell", {1: 3.0}), "states"),
             (lambda: client.sense("sight", {}), "own senses"),
         ]:

@@ -87,3 +87,14 @@ def test_names_must_differ():
 def test_the_examples_in_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed
+
+
+def test_mistakes_of_a_first_try_are_named():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    cascade = Cascade(CategoricalHMM(2), {"sight": GaussianHMM(2)})
+    with pytest.raises(ValueError, match="must map the names"):
+        cascade.fit(X)
+    with pytest.raises(ValueError, match="no concepts yet"):
+        cascade.partial_fit({"sight": X}).predict({"sight": X})
+    with pytest.raises(ValueError, match="n_samples must be"):
+        cascade.fit({"sight": X}).sample(-1)

@@ -220,3 +220,14 @@ def test_bad_vectors_are_named(action, message):
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         AssociativeMemory(**options)
+
+
+def test_rows_get_the_neighbours_that_each_would_alone():
+    rng = np.random.default_rng(0)
+    memory, asked = AssociativeMemory(), rng.normal(size=(5, 3))
+    memory.learn(rng.normal(size=(6, 3)), list("abcabc"))
+    together = memory.neighbours(asked)
+    for found, row in zip(together, asked, strict=True):
+        assert [each[:3] for each in found] == [each[:3] for each in memory.neighbours(row)]
+    with pytest.raises(ValueError, match="one flat list"):
+        memory.reinforce(together, 1.0)
