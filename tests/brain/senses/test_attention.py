@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 from brain.folder import BrainFolder
+from brain.senses.appearance import crop
+from brain.senses.attention import Attention, working_picture
+from brain.senses.settings import SightSettings
 from brain.workers.sight import SightWorker
 from protocols.robot import Frame
 
@@ -39,7 +42,7 @@ class Camera:
         for _ in range(round(seconds * RATE_HZ)):
             self._frames += 1
             swayed = [ball._replace(y=ball.y + sway * (-1) ** self._frames) for ball in balls]
-            left, right = self._jpeg(backdrop, swayed, 0), self._jpeg(backdrop, swayed, 1) if stereo else b""
+            left, right = self.jpeg(backdrop, swayed, 0), self.jpeg(backdrop, swayed, 1) if stereo else b""
             frame = Frame(boot=1, t_s=self._frames / RATE_HZ, jpeg=left, right_jpeg=right, **flags)
             (sighting,) = self._worker.handle(frame)
         if sighting.summary is None:
@@ -50,7 +53,7 @@ class Camera:
                 return name
         return "elsewhere"
 
-    def _jpeg(self, backdrop, balls, eye):
+    def jpeg(self, backdrop, balls, eye):
         picture = backdrop.copy()
         for ball in balls:
             for ring, radius in enumerate(range(ball.radius, 0, -7)):
@@ -119,3 +122,27 @@ def test_in_a_photograph_the_thing_is_its_subject_whatever_came_before(watch):
     assert watch(0.2, PLAIN, RED, still=True) == "red"
     assert watch(0.2, PLAIN, FACE, Ball("crumb", 290, 30, 14, BLUE.bgr), still=True) == "face"
     assert watch(0.2, PLAIN, still=True) is None
+
+
+def test_a_thing_that_sways_back_to_where_it_started_is_still_seen_whole(watch):
+    for ball in RED, RED._replace(x=RED.x + 20), RED, RED._replace(x=RED.x + 20):
+        assert watch(1.4, PLAIN, ball, sway=0) == "red"
+
+
+def test_frames_between_looks_repeat_the_last_unless_a_key_goes_down(tmp_path):
+    worker = SightWorker(BrainFolder.open_or_create(tmp_path), learning=False)
+    camera = Camera(worker)
+    empty, red = (camera.jpeg(PLAIN, balls, 0) for balls in ([], [RED]))
+    shown = [(empty, ""), (red, ""), (red, ""), (red, ""), (empty, "ask")]
+    frames = [Frame(boot=1, t_s=k / 15, jpeg=jpeg, key=key) for k, (jpeg, key) in enumerate(shown)]
+    sightings = [sighting for frame in frames for sighting in worker.handle(frame)]
+    worker.close()
+    assert [each.summary is not None for each in sightings] == [False, False, False, True, False]
+
+
+def test_on_a_picture_card_the_thing_is_what_it_shows():
+    picture, attention = PLAIN.copy(), Attention(SightSettings())
+    picture[40:200, 80:240] = 200, 90, 40
+    cv2.circle(picture, (160, 120), 40, RED.bgr, cv2.FILLED)
+    region, focus = attention.closer_look(picture, attention.subject(working_picture(picture))[0])
+    assert crop(region, focus).shape[:2] == pytest.approx((88, 88), abs=8)
