@@ -10,11 +10,13 @@ from pathlib import Path
 
 from brain.folder import RECORD, BrainFolder
 from brain.locks import RESTORING, BeingRestored
+from brain.workers.base import Worker
 from brain.workers.registry import start_worker
 from bus import loop
 from toddle.live.runner import Runner
 
 _POLL_S = 0.2
+_LOADING_THRESHOLD = 100_000  # new objects between collections
 
 log = logging.getLogger("toddle.worker")
 
@@ -44,13 +46,24 @@ def _serve_until_replaced(name: str, path: Path, address: str, robot: str, learn
             await asyncio.wait([running])
 
     edition = _edition(path)
-    with closing(start_worker(name, BrainFolder.open(path), learning=learning)) as worker:
-        gc.freeze()  # A full collection would walk all that Numba has loaded, for tens of milliseconds.
+    with closing(_load(name, path, learning)) as worker:
         try:
             loop.run(run())
         except KeyboardInterrupt:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that a second cannot cut the save short
             raise
+
+
+def _load(name: str, path: Path, learning: bool) -> Worker:
+    """What Numba loads stays. Walking it would slow the start, and later hold an action up for 30 ms."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_LOADING_THRESHOLD)
+    try:
+        gc.unfreeze()  # whatever a worker that was replaced has left
+        return start_worker(name, BrainFolder.open(path), learning=learning)
+    finally:
+        gc.freeze()
+        gc.set_threshold(*usual)
 
 
 def _edition(path: Path) -> tuple[int, int]:
