@@ -10,7 +10,11 @@ from toddle.scenes import Scene
 
 
 def examine(
-    lessons: Sequence[Scene], questions: Sequence[Scene], seed: int, settings: Sequence[str] = ()
+    lessons: Sequence[Scene],
+    questions: Sequence[Scene],
+    seed: int,
+    settings: Sequence[str] = (),
+    senses: str = "builtin",
 ) -> list[str | None]:
     """The action that a newborn brain takes for each question. A question's answer is not written down."""
     with TemporaryDirectory(prefix="toddle-") as temporary:
@@ -18,7 +22,7 @@ def examine(
         for number, scene in enumerate(lessons):
             _write(root / "lessons" / str(number), scene, f"action = {json.dumps(scene.notes.action)}\n")
         asked = [_write(root / "asked" / str(number), scene, "") for number, scene in enumerate(questions)]
-        changes = ["--senses=builtin", *(f"--set={setting}" for setting in settings)]
+        changes = [f"--senses={senses}", *(f"--set={setting}" for setting in settings)]
         toddle("teach", root / "lessons", "--brain", root / "brain", "--seed", seed, *changes)
         return [answer["action"] for answer in ask(asked, root / "brain")]
 

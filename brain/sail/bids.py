@@ -18,6 +18,7 @@ PUNISHMENT_REACH = 1.5
 _VOTERS = 3  # of each action, so that one taught often does not drown one taught once
 _SHARPNESS = 4
 _BENEFIT_OF_DOUBT, _UNRIVALLED = 1.4, 0.67
+_SURE_SHARE = 0.7  # of the tolerance: further out lie as many untaught words as odd takes of taught ones
 
 
 class Match(NamedTuple):
@@ -49,6 +50,8 @@ class Bid(NamedTuple):
     """How much further the nearest state with another action is, in squared distance."""
     scores: dict[str, float]
     """Of each action among the familiar states. A punished one scores below 0."""
+    dubious: bool = False
+    """The action is the likeliest, but a word that was never taught could well lie this near."""
 
 
 NO_BID = Bid(None, 0.0, {})
@@ -60,6 +63,18 @@ def _unrivalled(matches: Sequence[Match], tolerance: float) -> list[Match]:
     if rival is None or matches[0].value <= 0 or matches[0].strangeness > _BENEFIT_OF_DOUBT * tolerance:
         return []
     return [matches[0]] if matches[0].square <= _UNRIVALLED * rival.square else []
+
+
+def is_dubious(matches: Sequence[Match], action: str, tolerance: float, fading: float) -> bool:
+    """Whether the action's states are neither near, nor far nearer than any other action's.
+
+    The lead that is needed grows with the power `fading` of the distance.
+    """
+    own = [each for each in matches if each.action == action and each.value > 0]
+    remoteness = min(each.strangeness for each in own) / (_SURE_SHARE * tolerance)
+    # With no rival among the matches, the furthest of them stands in.
+    rival = next((each for each in matches if each.action != action and each.value > 0), matches[-1])
+    return remoteness > 1 and own[0].square * remoteness**fading > _UNRIVALLED * rival.square
 
 
 def vote(matches: Sequence[Match], tolerance: float) -> Bid:

@@ -19,6 +19,8 @@ from protocols.mind import Utterance
 Features = NDArray[np.float32]
 
 _STEPS, _CEPSTRA, _BANDS = 8, 13, 40
+CEPSTRAL_SIZE = _STEPS * _CEPSTRA
+"""Of a word as builtin senses hear it."""
 _LOWEST_HZ, _HIGHEST_HZ = 90.0, 3700.0
 _RANGE_DB = 55.0
 _SPEECH_BINS = slice(6, 110)  # 190 to 3400 Hz

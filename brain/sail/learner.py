@@ -193,7 +193,10 @@ class Learner:
 
 
 def _proposal(bid: Bid, level: Profile) -> Proposal:
-    return Proposal(bid, f"taught: level {level.depth}, by the {level.view}")
+    """A dubious word moves nothing. Its scores remain, for reward mode to try."""
+    return Proposal(
+        bid._replace(action=None) if bid.dubious else bid, f"taught: level {level.depth}, by the {level.view}"
+    )
 
 
 def _purpose(episode: Episode) -> Purpose:

@@ -5,10 +5,10 @@ import math
 import msgspec
 import numpy as np
 
-from brain.sail.bids import CLEAR_LEAD, Bid, Match, vote
+from brain.sail.bids import CLEAR_LEAD, Bid, Match, is_dubious, vote
 from brain.sail.clusters import Clusters
 from brain.sail.credit import Credit
-from brain.sail.front_ends import Features
+from brain.sail.front_ends import CEPSTRAL_SIZE, Features
 from brain.sail.memory import AssociativeMemory
 from brain.sail.settings import SailSettings
 from brain.sail.states import CHANNELS, LOOKING, Block, Episode, blocks_of, fuse, split, weight
@@ -18,6 +18,8 @@ _PLENTY = 16  # familiar states of one action, beyond which a lesson that it kne
 _REPEAT = 0.01  # A state this close is the same input again, and says nothing of how inputs vary.
 _SAME_GIST = 0.05  # Gists this close are one word.
 _SLOWEST_UPDATE = 0.03
+# An encoder keeps words apart in any voice, so a lead over other actions counts however odd the voice is.
+_CEPSTRAL_FADING, _ENCODED_FADING = 2.0, 0.0
 
 
 class Profile(msgspec.Struct):
@@ -50,7 +52,12 @@ class Level:
         return Level(self._settings, profile, AssociativeMemory.from_arrays(self.memory.to_arrays()))
 
     def bid(self, episode: Episode, words: Clusters) -> Bid:
-        return vote(self._matches(self._state(episode), words), self._settings.tolerance)
+        matches, tolerance = self._matches(self._state(episode), words), self._settings.tolerance
+        bid = vote(matches, tolerance)
+        if bid.action is None or "word" not in episode[0]:
+            return bid
+        fading = _CEPSTRAL_FADING if episode[0]["word"].size == CEPSTRAL_SIZE else _ENCODED_FADING
+        return bid._replace(dubious=is_dubious(matches, bid.action, tolerance, fading))
 
     def learn(self, episode: Episode, words: Clusters, action: str, value: float, *, fresh: bool) -> Bid:
         """Returns what it would have done. A lesson is not `fresh` if it adds to one already given."""

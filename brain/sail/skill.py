@@ -90,7 +90,8 @@ class Skill:
             return NO_BID, None
         bids = [level.bid(episode, self._words) for level in able]
         winner = _arbitrate([level.profile for level in able], bids)
-        return bids[winner], able[winner].profile
+        # Whichever level wins, it is the plain word that says how well the word is known.
+        return bids[winner]._replace(dubious=bids[0].dubious), able[winner].profile
 
     def choose_by_word(self, episode: Episode) -> Bid | None:
         """The plain word's bid, if it would win whatever the other levels bid. It needs no sight."""

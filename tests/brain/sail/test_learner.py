@@ -19,3 +19,21 @@ def test_an_answer_by_the_word_alone_is_the_answer_of_all_levels(sight_matters):
         action = f"name {scene}" if sight_matters and word == 0 else f"move {word}"
         learner.apply(Experience("deed", pack([moment]), "body", action, 1.0, age_s))
     assert {quick for word, quick in answered[40:] if word == 0} == {not sight_matters}
+
+
+@pytest.mark.parametrize(
+    ("towards_rival", "sideways", "action"), [(0.0, 0.4, "near"), (0.0, 0.67, "near"), (0.3, 0.6, None)]
+)
+def test_a_word_at_the_edge_of_a_command_moves_nothing_unless_rivals_are_far(towards_rival, sideways, action):
+    random, learner = np.random.default_rng(0), Learner(SailSettings())
+    across, aside = np.eye(104, dtype="f4")[:2].reshape(2, 8, 13)
+    for _ in range(8):
+        for name, centre in ("near", 0.0), ("rival", 0.7):
+            word = centre * across + random.normal(0, 0.003, (8, 13))
+            learner.apply(
+                Experience("deed", pack([{"touch": feel({}), "word": word}]), "body", name, 1.0, 0.0)
+            )
+    usual = learner.skills["word", "body"].levels[0].profile.usual.get("word", (0.35, 0))[0]
+    word = towards_rival * across + sideways / 0.67 * (2.2 * usual) ** 0.5 * aside
+    bid = learner.propose([{"touch": feel({}), "word": word.astype("f4")}])["body"].bid
+    assert (bid.action, max(bid.scores, key=bid.scores.get)) == (action, "near")
