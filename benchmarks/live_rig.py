@@ -7,13 +7,12 @@ from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import soxr
 
-from benchmarks import film
 from benchmarks.command_line import toddle
 from benchmarks.courses import digits, toys, write_lessons
+from benchmarks.throughput import RATE_HZ, frames
 from brain.senses.utterances import UtteranceDetector
 from brain.workers.registry import WORKER_NAMES
 from onboard.clock import MonotonicClock
@@ -30,7 +29,8 @@ from protocols.robot import Arm, Hold, Impose, Signal
 from toddle.live.runner import roster_of
 from toddle.media.sound import read_sound
 
-RATE_HZ = 15
+Pairs = list[tuple[bytes, bytes]]
+
 # No "left" or "right": a body that has those also turns by reflex.
 ACTIONS = ("forward", "backward", "spin", "stop")
 _THINGS, _TAUGHT_TAKES = 4, 8
@@ -54,19 +54,8 @@ def school(data: Path, scratch: Path, senses: str) -> Path:
     return scratch / "schooled"
 
 
-def stereo_film(data: Path) -> list[tuple[bytes, bytes]]:
-    """640x480 pairs of a real room, in which a toy never stops moving."""
-    rng, (toy, cover) = np.random.default_rng(0), film.toy(toys(data, [_OBJECT])[0][0], 300)
-    rooms = [cv2.imread(str(data / "stereo" / f"motorcycle_{side}.png")) for side in ("left", "right")]
-
-    def shot(room: np.ndarray, left: int) -> bytes:
-        scene = cv2.resize(room, (640, 480), interpolation=cv2.INTER_AREA).astype(np.float32)
-        region = scene[90:390, left : left + 300]
-        region += cover[..., None] * (toy - region)
-        return film.jpeg((scene + rng.normal(0, 2, scene.shape)).clip(0, 255).astype(np.uint8))
-
-    lefts = [120 + 8 * abs(step) for step in range(-10, 10)]
-    return [(shot(rooms[0], left), shot(rooms[1], left - 60)) for left in lefts]
+def stereo_film(data: Path, *, restless: bool) -> Pairs:
+    return [(each.jpeg, each.right_jpeg) for each in frames(data, toys(data, [_OBJECT]), restless=restless)]
 
 
 class Command(NamedTuple):
@@ -153,7 +142,7 @@ class Robot:
     async def ready(self) -> None:
         await self.daemon.connection.joined(roster_of(WORKER_NAMES))
 
-    async def live(self, play: Script, pairs: Sequence[tuple[bytes, bytes]], delay_s: float = 0.0) -> None:
+    async def live(self, play: Script, pairs: Pairs, delay_s: float = 0.0) -> None:
         self._start_s = self._clock.now_s() + delay_s
         self._body.moves.clear()
         self._blocks, self.frame_ages_s, self.frames, self.lessons = [], [], 0, 0
@@ -196,7 +185,7 @@ class Robot:
                 self._blocks.append((filled_s, pcm))
                 self.daemon.robot.hear(t_s, pcm, channels=2, cut=cut)
 
-    async def _look(self, pairs: Sequence[tuple[bytes, bytes]], end_s: float) -> None:
+    async def _look(self, pairs: Pairs, end_s: float) -> None:
         for t_s, (left, right) in zip(self._every(1 / RATE_HZ, end_s), cycle(pairs)):
             await self._clock.reach(t_s)
             self.daemon.robot.see(t_s, left, right_jpeg=right)

@@ -1,7 +1,7 @@
 """From the end of a spoken command to the action at the body, over the real bus with CURVE.
 
 Targets: under 250 ms in all, of which computing and transport take under 10 ms at p99 with builtin senses
-and 40 ms with pretrained. Stereo video flows throughout, and every fourth command follows a lesson.
+and 40 ms with pretrained. A toy and a face move throughout, and every fourth command follows a lesson.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.live_rig import Robot, Script, school, script, spread_ms, stereo_film
+from benchmarks.live_rig import Pairs, Robot, Script, school, script, spread_ms, stereo_film
 from benchmarks.ops_common import background, free_address
 from bus import loop
 from protocols.topics import DEFAULT_ROBOT
@@ -20,7 +20,7 @@ TOTAL_S = 0.25
 COMPUTING_S = {"builtin": 0.01, "pretrained": 0.04}
 
 
-async def _meets_targets(address: str, senses: str, play: Script, pairs: list[tuple[bytes, bytes]]) -> bool:
+async def _meets_targets(address: str, senses: str, play: Script, pairs: Pairs) -> bool:
     robot = Robot(address, DEFAULT_ROBOT)
     with robot.daemon:
         await robot.ready()
@@ -44,7 +44,7 @@ def main() -> None:
     parser.add_argument("--lesson-every", type=int, default=4, help="0 for no lessons")
     parser.add_argument("--rate", type=int, default=48_000, help="of the sound card, in Hz")
     options, met = parser.parse_args(), True
-    pairs = stereo_film(options.data)
+    pairs = stereo_film(options.data, restless=True)
     play = script(
         options.data, options.commands, lesson_every=options.lesson_every, pause_s=0.5, rate_hz=options.rate
     )

@@ -77,6 +77,7 @@ SUITES = (
     Suite("hands_free", "What is learned and done when no key is held"),
     Suite("room_senses", "The direction of a voice, and depth"),
     Suite("sail_actions", "The horse, the receptionist and two-word commands"),
+    Suite("sail_untaught", "How often a word that was never taught moves the robot"),
     Suite("sail_reward", "Commands taught by reward alone"),
     Suite("naming_speed", "teach, ask and demo against real time"),
     Suite("commands", "Time and memory of each command, on small and large inputs", **_BROWSER),
@@ -89,6 +90,7 @@ SUITES = (
         peers=("hmmlearn", "usearch"),
     ),
     Suite("reaction", "From the end of a spoken command to the action"),
+    Suite("many_robots", "How many live robots are served in time", modules=_PSUTIL),
     Suite("throughput", "The whole brain on one core, with stereo video and sound"),
     Suite("live_pace", "Whether pretrained senses keep up with live video", modules=_PSUTIL),
     Suite(

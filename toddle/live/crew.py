@@ -117,13 +117,13 @@ class Crew:
             learning=self._learning,
             locked=self._locked,
         )
-        # -P keeps the current folder off the import path. In a session of its own, a child misses the
+        # -P keeps the current folder off the import path. In a group of its own, a child misses the
         # terminal's Ctrl-C, and goes when it is told to.
         self._processes[name] = process = subprocess.Popen(
             [sys.executable, "-P", "-m", "toddle.live.child", msgspec.json.encode(job).decode()],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE if name == HUB else None,
-            start_new_session=True,
+            process_group=0,
         )
         return process
 
