@@ -13,7 +13,7 @@ _PERIODS = slice(36, 230)  # 440 down to 70 Hz
 _LOW_BINS, _SPEECH_BINS = slice(2, 14), slice(3, 120)  # 60 to 420 Hz, and 100 to 3750 Hz
 _HIGH_PITCH_HZ = 265.0
 _LEAST_LOW_SHARE = 0.05
-_LEAST_CHANGE_DB = 3.0
+_LEAST_CHANGE_DB = 2.0
 
 
 def pitch_hz(samples: NDArray[np.float32]) -> float:
