@@ -74,7 +74,8 @@ async def _in_time(
         f"  frames:   {len(ages_s)} of {frames} answered, {prompt} in time, in {spread_ms(ages_s)} ms "
         "(median / p99 / worst)\n"
         f"  commands: {len(reactions)} of {options.commands * len(names)} acted on, "
-        f"{sum(each.right for each in reactions)} rightly, in {spread_ms(totals_s)} ms",
+        f"{sum(each.right for each in reactions)} rightly, in {spread_ms(totals_s)} ms, of which "
+        f"computing and transport {spread_ms([each.computing_s for each in reactions])} ms",
         flush=True,
     )
     return met

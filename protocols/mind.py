@@ -57,7 +57,7 @@ class Draft(Message, frozen=True, kw_only=True):
 
 
 class Listening(Stamped, frozen=True, kw_only=True):
-    """Hearing's mark: it has handled all sound up to `t_s`. Sent ten times a second, and at each change."""
+    """Hearing's mark: it has handled all sound up to `t_s`. Sent ten times a second or more."""
 
     quiet_since_s: Seconds
     """When the last sound ended; `t_s` while one goes on."""

@@ -66,6 +66,12 @@ class UtteranceDetector:
         return self._quiet_hops > 0
 
     @property
+    def leisure_s(self) -> float:
+        """How much more sound it takes, at the least, for a pause to give `foresee` or `feed` any news."""
+        unmeasured = len(self._samples) - len(self._open) * HOP
+        return (((self._pause_hops + 1) // 2 - self._quiet_hops) * HOP - unmeasured) / AUDIO_RATE_HZ
+
+    @property
     def samples_fed(self) -> int:
         return self._offset + len(self._samples)
 

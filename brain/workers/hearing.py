@@ -4,11 +4,11 @@ from collections import deque
 from typing import ClassVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from brain.folder import BrainFolder
 from brain.senses.direction import Locator
 from brain.senses.ears import ear_of
-from brain.senses.levels import SILENCE_DB
 from brain.senses.utterances import Clip, UtteranceDetector, loud_pcm
 from brain.senses.voice import could_be_speech
 from brain.senses.words import WordModels
@@ -23,7 +23,8 @@ _MOST_POSTPONED = 64  # Any more are sent again.
 _RESEND_S = 2.0
 # A block that starts further than this from the end of the last has lost sound before it.
 _GAP_S = 0.03
-_MARK_S = 0.095  # Every fifth block of 20 ms, whatever the rounding.
+_GATHERED_S, _MOST_GATHERED = 0.1, 20
+_JITTER_S = 0.001  # So little that the most blocks together stay within the gap.
 _DOWNMIX = {channels: np.full(channels, 1 / 32768 / channels, np.float32) for channels in (1, 2)}
 
 
@@ -46,7 +47,7 @@ class HearingWorker:
         self._untaken: dict[tuple[int, float], tuple[Utterance, float | None]] = {}
         self._drafts: dict[tuple[int, int], Utterance] = {}
         self._postponed: deque[Revision] = deque(maxlen=_MOST_POSTPONED)
-        self._mark, self._level_db = Listening(boot=0, t_s=0.0, quiet_since_s=0.0), SILENCE_DB
+        self._gathered: list[Audio] = []
         UtteranceDetector(self._settings).feed(np.zeros(0, np.float32))  # Compiles before the first word.
 
     def handle(self, message: Message) -> list[Message]:
@@ -60,7 +61,7 @@ class HearingWorker:
     def _answer(self, message: Message) -> list[Message]:
         match message:
             case Audio():
-                return self._hear(message)
+                return self._gather(message)
             case Taken():
                 self._untaken.pop((message.boot, message.t_s), None)
             case Revision():
@@ -70,7 +71,9 @@ class HearingWorker:
             case Tick():
                 return self._follower.handle(message) + self._overdue(message.now_s)
             case SenseLost(sense="hearing"):
-                return self._percepts(self._detector.finish())
+                # A mark would have the others wait for hearing again.
+                last = [each for each in self._flush() if isinstance(each, Utterance)]
+                return [*last, *self._percepts(self._detector.finish())]
         return []
 
     def close(self) -> None:
@@ -81,6 +84,22 @@ class HearingWorker:
             self._words.apply(revision.senses["hearing"])
         if revision.scrub:
             self._words.relearn_sounds()
+
+    def _gather(self, audio: Audio) -> list[Message]:
+        """Small blocks cost as much as large ones, so they are joined while no word can end within them."""
+        out = self._flush() if self._gathered and not _continues(self._gathered[-1], audio) else []
+        self._gathered.append(audio)
+        wait_s = min(_GATHERED_S, self._detector.leisure_s) - _JITTER_S
+        due = (
+            audio.cut
+            or audio.end_s - self._gathered[0].t_s >= wait_s
+            or len(self._gathered) >= _MOST_GATHERED
+        )
+        return out + self._flush() if due else out
+
+    def _flush(self) -> list[Message]:
+        blocks, self._gathered = self._gathered, []
+        return self._hear(replace(blocks[0], pcm=b"".join([each.pcm for each in blocks]))) if blocks else []
 
     def _hear(self, audio: Audio) -> list[Message]:
         out: list[Message] = []
@@ -111,20 +130,13 @@ class HearingWorker:
             self._start_s = audio.t_s - self._detector.samples_fed / AUDIO_RATE_HZ
             out += self._percepts(self._detector.feed(mono))
             out += self._draft(self._detector.foresee())
-        return out + self._marks(audio, due=bool(out) or lost or audio.cut)
-
-    def _marks(self, audio: Audio, *, due: bool) -> list[Message]:
-        sounding, last = self._detector.sounding or audio.playback, self._mark
-        if sounding:
-            self._quiet_since_s = self._end_s
-        self._level_db = max(self._level_db, self._detector.level_db)
-        if not due and sounding == (last.quiet_since_s == last.t_s) and self._end_s < last.t_s + _MARK_S:
-            return []
-        level_db, self._level_db = min(self._level_db, 10.0), SILENCE_DB
-        self._mark = Listening(
-            boot=audio.boot, t_s=self._end_s, quiet_since_s=self._quiet_since_s, level_db=level_db
+        if self._detector.sounding or audio.playback:
+            self._quiet_since_s = audio.end_s
+        level_db = min(self._detector.level_db, 10.0)
+        mark = Listening(
+            boot=audio.boot, t_s=audio.end_s, quiet_since_s=self._quiet_since_s, level_db=level_db
         )
-        return [self._mark]
+        return [*out, mark]
 
     def _draft(self, clips: list[Clip]) -> list[Message]:
         drafts: list[Message] = []
@@ -178,3 +190,13 @@ class HearingWorker:
                 self._untaken[key] = utterance, now_s
                 overdue += [] if sent_s is None else [utterance]
         return overdue
+
+
+def _continues(last: Audio, audio: Audio) -> bool:
+    alike = (last.boot, last.channels, last.key, last.playback) == (
+        audio.boot,
+        audio.channels,
+        audio.key,
+        audio.playback,
+    )
+    return alike and not audio.cut and abs(audio.t_s - last.end_s) < _JITTER_S

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from brain.sail.learner import Learner
+from brain.senses.utterances import UtteranceDetector
 from brain.senses.words import WordModels
 from protocols.mind import Applied, Draft, Listening, Revision, Utterance
 from protocols.robot import Action, Audio
@@ -75,8 +76,12 @@ def test_hearing_learns_nothing_in_a_pause_but_right_after_it(brain, sound_stops
     assert only(Applied, answers[closing + 1]) == [Applied(worker="hearing", number=revision.number)]
 
 
-def test_marks_come_ten_times_a_second_and_as_soon_as_a_sound_starts(brain):
-    marks = only(Listening, brain.send(*live_blocks(padded(word("apple"), before_s=0.54))))
-    assert np.diff([mark.t_s for mark in marks[:6]]) == pytest.approx(0.1)
-    assert 0.54 < next(mark.t_s for mark in marks if mark.quiet_since_s == mark.t_s) < 0.61
-    assert max(np.diff([mark.t_s for mark in marks])) < 0.101
+@pytest.mark.parametrize("size", [80, 213, 320])
+@pytest.mark.parametrize("before_s", [0.5, 0.533, 0.571])
+def test_joining_blocks_delays_no_utterance_and_leaves_ten_marks_a_second(newborn, size, before_s):
+    blocks, detector = live_blocks(padded(word("apple"), before_s), size), UtteranceDetector()
+    answers = [newborn.send(block) for block in blocks]
+    closing = [bool(detector.feed(np.frombuffer(block.pcm, "<i2") / np.float32(32768))) for block in blocks]
+    assert [bool(only(Utterance, answer)) for answer in answers] == closing
+    gaps_s = np.diff([mark.t_s for answer in answers for mark in only(Listening, answer)])
+    assert 0.085 < gaps_s[0] <= max(gaps_s) < 0.1 + size / 16000
