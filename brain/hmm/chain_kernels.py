@@ -8,6 +8,7 @@ the tiled matrix. `starts` marks the samples that begin a sequence; its length i
 import math
 
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 from numpy.typing import NDArray
 
 from brain.hmm.lanes import (
@@ -34,6 +35,8 @@ from brain.jit import kernel
 SAFE_PREDICTION = 1e-80
 _LOG_SAFE_PREDICTION = float(np.log(SAFE_PREDICTION))
 _CACHED_ROWS = 64
+# Running sums that stay in registers. Only AVX-512 has room for eight vectors of them.
+_SUMS = 8 if "+avx512f" in get_host_cpu_features() else 4
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
 
@@ -142,7 +145,7 @@ def backward(
 
     for first in range(0, n, _CACHED_ROWS):
         for tile in range(len(transitions)):
-            for j in range(0, n_states, 8):
+            for j in range(0, n_states, _SUMS):
                 a = b = c = d = e = f = g = h = splat(0.0)
                 for t in range(first, min(n, first + _CACHED_ROWS)):
                     if not starts[t]:
@@ -151,12 +154,13 @@ def backward(
                         b += before * spread(scaled, (t, j + 1))
                         c += before * spread(scaled, (t, j + 2))
                         d += before * spread(scaled, (t, j + 3))
-                        e += before * spread(scaled, (t, j + 4))
-                        f += before * spread(scaled, (t, j + 5))
-                        g += before * spread(scaled, (t, j + 6))
-                        h += before * spread(scaled, (t, j + 7))
+                        if _SUMS == 8:
+                            e += before * spread(scaled, (t, j + 4))
+                            f += before * spread(scaled, (t, j + 5))
+                            g += before * spread(scaled, (t, j + 6))
+                            h += before * spread(scaled, (t, j + 7))
                 sums = (a, b, c, d, e, f, g, h)
-                for k in range(8):
+                for k in range(_SUMS):
                     at = (tile, j + k, 0)
                     store(transitions, at, load(transitions, at) + sums[k] * load(outgoing, at))
 

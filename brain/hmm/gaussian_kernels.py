@@ -103,24 +103,21 @@ def collect_diagonal(rows: Floats, beliefs: Floats, moments: Floats, statistics:
     for first in range(0, n, _CACHED_ROWS):
         last = min(n, first + _CACHED_ROWS)
         for tile in range(len(moments)):
-            for k0 in range(0, d, 4):  # Four features at a time, so that no sum waits for its last term.
-                k1, k2, k3 = min(k0 + 1, d - 1), min(k0 + 2, d - 1), min(k0 + 3, d - 1)
+            count = load(statistics, (tile, 0, 0))
+            for t in range(first, last):
+                count += load(beliefs, (t, tile * LANES))
+            store(statistics, (tile, 0, 0), count)
+            for k0 in range(0, d, 2):  # With one feature at a time sums wait; with more, registers run out.
+                k1 = min(k0 + 1, d - 1)
                 mean0, mean1 = load(moments, (tile, 1 + k0, 0)), load(moments, (tile, 1 + k1, 0))
-                mean2, mean3 = load(moments, (tile, 1 + k2, 0)), load(moments, (tile, 1 + k3, 0))
-                count = sum0 = sum1 = sum2 = sum3 = square0 = square1 = square2 = square3 = splat(0.0)
+                sum0 = sum1 = square0 = square1 = splat(0.0)
                 for t in range(first, last):
                     belief = load(beliefs, (t, tile * LANES))
                     a, b = spread(rows, (t, k0)) - mean0, spread(rows, (t, k1)) - mean1
-                    c, e = spread(rows, (t, k2)) - mean2, spread(rows, (t, k3)) - mean3
-                    count += belief
                     sum0, square0 = sum0 + belief * a, square0 + belief * a * a
                     sum1, square1 = sum1 + belief * b, square1 + belief * b * b
-                    sum2, square2 = sum2 + belief * c, square2 + belief * c * c
-                    sum3, square3 = sum3 + belief * e, square3 + belief * e * e
-                if k0 == 0:
-                    store(statistics, (tile, 0, 0), load(statistics, (tile, 0, 0)) + count)
-                sums, squares = (sum0, sum1, sum2, sum3), (square0, square1, square2, square3)
-                for i in range(min(4, d - k0)):
+                sums, squares = (sum0, sum1), (square0, square1)
+                for i in range(min(2, d - k0)):
                     at, square_at = (tile, 1 + k0 + i, 0), (tile, 1 + d + k0 + i, 0)
                     store(statistics, at, load(statistics, at) + sums[i])
                     store(statistics, square_at, load(statistics, square_at) + squares[i])
