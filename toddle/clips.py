@@ -44,4 +44,4 @@ def _utterances(sound: NDArray[np.int16]) -> Iterator[tuple[int, int]]:
         found = detector.feed(np.divide(sound[start : start + _BLOCK], FULL_SCALE, dtype=np.float32))
         if start + _BLOCK >= len(sound):
             found += detector.finish()
-        yield from ((clip.start, clip.start + len(clip.samples)) for clip in found)
+        yield from (clip.span for clip in found)

@@ -74,18 +74,17 @@ def _with_progress(tape: "Tape", entries: Iterable["Entry"]) -> Iterator["Entry"
 
 def _teach(folder: "BrainFolder", entries: Iterable["Entry"], frozen: bool, log: "LessonLog | None") -> None:
     from protocols.mind import Lesson
+    from toddle.commands.tally import Tally
     from toddle.inprocess import running
     from toddle.recording.player import Player
 
-    learned = lessons = concepts = 0
+    tally = Tally()
     with running(folder, learning=not frozen) as runner:
         player = Player(runner, salt=0 if folder.newborn else secrets.randbits(52))
         for answer in player.play(entry.envelope.body for entry in entries):
             if isinstance(answer, Lesson):
-                learned, lessons, concepts = learned + answer.learned, lessons + 1, answer.concepts
+                tally.add(answer)
                 if log:
                     log.write(answer)
     typer.echo(f"Replayed {player.played_s:,.1f} s")
-    typer.echo(f"Lessons: {learned:,} learned, {lessons - learned:,} not learned")
-    if lessons:
-        typer.echo(f"Concepts: {concepts:,}")
+    tally.report()

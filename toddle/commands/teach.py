@@ -2,7 +2,6 @@
 
 import signal
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +13,6 @@ from protocols.errors import ToddleError
 from toddle.commands import options
 
 if TYPE_CHECKING:
-    from protocols.mind import Lesson
     from toddle.scenes import Scene
     from toddle.script import Showing
 
@@ -36,11 +34,12 @@ def teach(
     """
     started_s = time.perf_counter()
     from toddle import teaching
+    from toddle.commands.tally import Tally
     from toddle.commands.terminal import progress, read_folder, tell
     from toddle.inprocess import running
     from toddle.lesson_log import LessonLog
 
-    outcomes = []
+    tally = Tally()
     with read_folder(lessons) as material:
         if not material.utterances:
             raise ToddleError(f"{lessons}: nothing is said in any scene, so there is nothing to teach")
@@ -62,10 +61,14 @@ def teach(
                     step()
 
             for scene, lesson in teaching.teach(runner, showings()):
-                outcomes.append((scene, lesson))
+                tally.add(lesson, scene)
                 if lesson_log:
                     lesson_log.write(lesson, scene.name)
-    _report(outcomes, runner.played_s, time.perf_counter() - started_s)
+    tally.report()
+    played_s, spent_s = runner.played_s, time.perf_counter() - started_s
+    typer.echo(
+        f"Speed: {played_s:,.1f} s of teaching in {spent_s:,.1f} s, {played_s / spent_s:.1f}x real time"
+    )
     if interrupted():
         tell("Interrupted. What was learned is kept.")
         raise typer.Exit(_INTERRUPTED)
@@ -85,23 +88,3 @@ def _deferred_interrupt() -> Iterator[Callable[[], bool]]:
         yield lambda: bool(presses)
     finally:
         signal.signal(signal.SIGINT, previous)
-
-
-def _report(outcomes: list[tuple["Scene", "Lesson"]], played_s: float, spent_s: float) -> None:
-    from toddle.commands.terminal import tell_list
-
-    remarks = defaultdict(set)
-    for scene, lesson in outcomes:
-        if not lesson.learned:
-            remarks[f"Not learned, as {lesson.why}"].add(scene.name)
-        elif lesson.why and scene.notes.action is None:  # A command need not name a thing.
-            remarks[f"Learned with no concept, as {lesson.why}"].add(scene.name)
-    for remark, names in remarks.items():
-        tell_list(f"{remark}, in these scenes", sorted(names))
-    missed = sum(not lesson.learned for _, lesson in outcomes)
-    typer.echo(f"Lessons: {len(outcomes) - missed:,} learned, {missed:,} not learned")
-    if outcomes:
-        typer.echo(f"Concepts: {outcomes[-1][1].concepts:,}")
-    typer.echo(
-        f"Speed: {played_s:,.1f} s of teaching in {spent_s:,.1f} s, {played_s / spent_s:.1f}x real time"
-    )
