@@ -24,7 +24,7 @@ class Nuisance(NamedTuple):
 
     @classmethod
     def fit(cls, deviations: Vectors, inborn_scatter: float) -> Self:
-        """Each row is an example less the mean of its class. Inborn scatter keeps a few rows from counting."""
+        """Each row is an example less the mean of its class. Inborn scatter discounts a few rows."""
         few = len(deviations) < deviations.shape[1]
         scatter, vectors = np.linalg.eigh(deviations @ deviations.T if few else deviations.T @ deviations)
         floor = _SHRINKAGE * (scatter.sum() + inborn_scatter)
