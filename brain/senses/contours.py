@@ -12,28 +12,27 @@ from numpy.typing import NDArray
 
 from brain.hmm.bank import Frames, Statistics
 from brain.rows import Rows
-from brain.senses.mfcc import TYPICAL_LOUDNESS, step_weights
+from brain.senses.mfcc import CEPSTRA, TYPICAL_LOUDNESS, step_weights
 from brain.senses.nuisance import Nuisance, Vectors
 from brain.store import Store
 
 _STEPS = 6
 _INBORN_WORDS = 1.5  # The mean of a few words is drawn towards that of all speech, which is zero.
 _INBORN_SCATTER = 10.0 * _STEPS
-_INBORN_AGREEMENT, _INBORN_TAKES = 0.65, 4.0
+_INBORN_TIMBRE_SPREAD, _INBORN_TAKES = 0.15, 2.0
 
 
 class _Word(NamedTuple):
     contour: Vectors
-    takes: float
-    scatter: float
-    """Of the takes' contours about their mean."""
+    takes: int
+    timbre_scatter: float
 
 
 class _Cohort(NamedTuple):
     centre: Vectors
     lengths: Vectors
     """Of each word's damped contour, from the centre."""
-    agreement: float
+    timbre_spread: float
 
 
 class Contours:
@@ -46,20 +45,20 @@ class Contours:
         self._words: dict[int, _Word] = {}
         self._damped = Rows()
         self._cohort: _Cohort | None = None
-        scatters = store.all("scatter", tuple[float, float])
+        scatters = store.all("scatter", tuple[int, float])
         for word, model in models.items():
-            self._set(word, _Word(self._generated(model), *scatters.get(word, (1.0, 0.0))))
+            self._set(word, _Word(self._generated(model), *scatters.get(word, (1, 0.0))))
 
     @property
     def ids(self) -> list[int]:
         return self._damped.ids
 
     @property
-    def agreement(self) -> float:
-        """The cosine between two takes of a word: about 0.65 in one voice, and less in many, or in noise."""
-        return self._current().agreement
+    def timbre_spread(self) -> float:
+        """How the mean spectrum varies among takes of a word: 0.15 in one voice and room, 0.3 in several."""
+        return self._current().timbre_spread
 
-    def takes(self, word: int) -> float:
+    def takes(self, word: int) -> int:
         return self._words[word].takes
 
     def cosines(self, frames: Frames) -> NDArray[np.float64]:
@@ -70,7 +69,8 @@ class Contours:
         return np.asarray(products / (cohort.lengths * np.linalg.norm(heard) + 1e-9), np.float64)
 
     def put(self, word: int, model: Statistics, takes: Sequence[Frames]) -> None:
-        scatter = float((self._deviations(takes) ** 2).sum())
+        timbres = self._deviations(takes)[..., 1:CEPSTRA].mean(axis=1)
+        scatter = float((timbres**2).sum()) * len(self._scale) / (CEPSTRA - 1)
         self._set(word, _Word(self._generated(model), len(takes), scatter))
         self._store.put("scatter", word, (len(takes), scatter))
 
@@ -82,9 +82,10 @@ class Contours:
 
     def fit_nuisance(self, takes_by_word: Iterable[Sequence[Frames]]) -> None:
         deviations = [self._deviations(takes) for takes in takes_by_word if len(takes) > 1]
-        self._nuisance = (
-            Nuisance.fit(np.concatenate(deviations), _INBORN_SCATTER) if deviations else Nuisance()
-        )
+        self._nuisance = Nuisance()
+        if deviations:
+            rows = np.concatenate(deviations).reshape(-1, len(self._scale))
+            self._nuisance = Nuisance.fit(rows, _INBORN_SCATTER)
         self._store.put_arrays("nuisance", self._nuisance._asdict())
         for id_, word in self._words.items():
             self._set(id_, word)
@@ -103,24 +104,13 @@ class Contours:
 
     def _deviations(self, takes: Sequence[Frames]) -> Vectors:
         contours = np.array([self._contour(frames) for frames in takes])
-        return np.asarray(contours - contours.mean(axis=0)).reshape(-1, len(self._scale))
+        return np.asarray(contours - contours.mean(axis=0))
 
     def _current(self) -> _Cohort:
         if self._cohort is None:
-            centre, squares = _centred(self._damped.matrix)
-            contours, takes, scatters = (np.array(part) for part in zip(*self._words.values(), strict=True))
-            repeats = float((takes - 1).sum())
-            noise = scatters.sum() / max(repeats, 1)
-            signal = max(1e-6, float((_centred(contours.reshape(len(takes), -1))[1] - noise / takes).mean()))
-            agreement = (repeats * signal / (signal + noise) + _INBORN_TAKES * _INBORN_AGREEMENT) / (
-                repeats + _INBORN_TAKES
-            )
-            self._cohort = _Cohort(centre, np.sqrt(squares), agreement)
+            contours, words = self._damped.matrix, self._words.values()
+            centre = contours.sum(axis=0) / np.float32(len(contours) + _INBORN_WORDS)
+            scatter = sum(word.timbre_scatter for word in words) + _INBORN_TAKES * _INBORN_TIMBRE_SPREAD
+            repeats = sum(word.takes - 1 for word in words) + _INBORN_TAKES
+            self._cohort = _Cohort(centre, np.linalg.norm(contours - centre, axis=1), scatter / repeats)
         return self._cohort
-
-
-def _centred(contours: Vectors) -> tuple[Vectors, Vectors]:
-    """The centre, and each row's squared distance from it."""
-    centre = contours.sum(axis=0) / np.float32(len(contours) + _INBORN_WORDS)
-    squares = np.einsum("wd,wd->w", contours, contours) - 2 * contours @ centre + centre @ centre
-    return centre, np.maximum(squares, 0)

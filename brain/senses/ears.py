@@ -27,9 +27,8 @@ class Judgement(NamedTuple):
     """Between words: the weight of the contour's cosine."""
     sounds: float
     """What a nat per frame over the sound HMM or the next word adds to that cosine. 0: no sound HMM."""
-    agreements: tuple[float, ...]
-    bars: tuple[float, ...]
-    """The least sum for a word to be known, at each of those agreements among the takes that were taught."""
+    bars: tuple[float, float, float]
+    """The least sum for a word to be known: after one teacher, two or a changing room, and more."""
     doubt: float
     """How much lower the bar is for a word that was heard only once."""
 
@@ -53,13 +52,9 @@ BUILTIN_EAR = Ear(
     mfcc.VARIANCES_WITHIN_SOUND,
     frame_s=0.01,
     redundancy=1.0,
-    judgement=Judgement(
-        path=1.0, contour=5.0, sounds=0.02, agreements=(0.4, 0.6, 0.7), bars=(0.0, 0.52, 0.62), doubt=0.4
-    ),
+    judgement=Judgement(path=1.0, contour=5.0, sounds=0.02, bars=(0.32, 0.1, 0.0), doubt=0.25),
 )
-_PRETRAINED_JUDGEMENT = Judgement(
-    path=0.15, contour=8.0, sounds=0.0, agreements=(0.43, 0.54, 0.66), bars=(0.12, 0.28, 0.33), doubt=0.08
-)
+_PRETRAINED_JUDGEMENT = Judgement(path=0.15, contour=8.0, sounds=0.0, bars=(0.36, 0.24, 0.1), doubt=0.16)
 
 
 def ear_of(folder: BrainFolder) -> Ear:

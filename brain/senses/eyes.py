@@ -15,7 +15,7 @@ Eye = Callable[[NDArray[np.uint8], Focus], NDArray[np.float32]]
 
 # An encoder tells kinds apart; colour tells one thing of a kind from another.
 _BUILTIN_WEIGHT, _ENCODED_WEIGHT = 0.35, 0.95
-_CONTEXT = 1.3
+_CONTEXT = 1.1
 
 
 def eye_of(folder: BrainFolder) -> Eye:

@@ -21,6 +21,8 @@ from protocols.mind import Matrix, Regrouping
 
 _MOST_CANDIDATES = 24  # Only the words with the likest contours have their HMMs run.
 _LONGEST_LEAD, _LEAD_OF_FEW, _FEW_RIVALS = 10.0, 3.0, 3
+_TIMBRE_SPREADS = (0.18, 0.25, 0.32)  # At which the ear's three bars hold.
+_CLIPPED_S = 0.22  # Anything shorter is part of a word, and cannot match all of it.
 _COSINE_PER_NAT = 0.02  # The unit of `leniency`.
 _NATS_PER_COSINE = 40.0  # How fast the odds of "unknown" rise below the bar.
 # A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
@@ -107,15 +109,16 @@ class WordModels:
             lead = paths[best] - np.delete(paths, best).max() if len(words) > _FEW_RIVALS else _LEAD_OF_FEW
             over_sounds = paths[best] - self._sounds.log_likelihood(frames) / evidence
             likeness += judgement.sounds * (over_sounds + min(lead, _LONGEST_LEAD))
-        known = 0.5 + 0.5 * np.tanh(_NATS_PER_COSINE * (likeness - self._bar(words[best])) / 2)
+        known = 0.5 + 0.5 * np.tanh(_NATS_PER_COSINE * (likeness - self._bar(words[best], len(frames))) / 2)
         odds = np.exp(self._settings.sharpness * (scores - scores[best]))
         return _Verdict(words[best], float(likeness), likeliest(words, known * odds / odds.sum()))
 
-    def _bar(self, word: int) -> float:
+    def _bar(self, word: int, frames: int) -> float:
         """A brain whose lessons agree closely expects as much. After many voices, it expects a stranger."""
         judgement = self._ear.judgement
-        bar = float(np.interp(self._contours.agreement, judgement.agreements, judgement.bars))
-        return bar - judgement.doubt / self._contours.takes(word)
+        bar = float(np.interp(self._contours.timbre_spread, _TIMBRE_SPREADS, judgement.bars))
+        bar -= judgement.doubt / self._contours.takes(word)
+        return bar * min(1.0, frames * self._ear.frame_s / _CLIPPED_S)
 
     def pronounce(self, word: int) -> bytes:
         """Run a word's HMM the other way: each state's mean, for as long as the state usually lasts."""
