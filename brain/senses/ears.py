@@ -29,8 +29,6 @@ class Judgement(NamedTuple):
     """What a nat per frame over the sound HMM or the next word adds to that cosine. 0: no sound HMM."""
     bars: tuple[float, float, float]
     """The least sum for a word to be known: after one teacher, two or a changing room, and more."""
-    doubt: float
-    """How much lower the bar is for a word that was heard only once."""
 
 
 class Ear(NamedTuple):
@@ -52,9 +50,9 @@ BUILTIN_EAR = Ear(
     mfcc.VARIANCES_WITHIN_SOUND,
     frame_s=0.01,
     redundancy=1.0,
-    judgement=Judgement(path=1.0, contour=5.0, sounds=0.02, bars=(0.32, 0.1, 0.0), doubt=0.25),
+    judgement=Judgement(path=1.0, contour=5.0, sounds=0.02, bars=(0.33, 0.1, 0.0)),
 )
-_PRETRAINED_JUDGEMENT = Judgement(path=0.15, contour=8.0, sounds=0.0, bars=(0.36, 0.24, 0.1), doubt=0.16)
+_PRETRAINED_JUDGEMENT = Judgement(path=0.15, contour=8.0, sounds=0.0, bars=(0.425, 0.27, 0.11))
 
 
 def ear_of(folder: BrainFolder) -> Ear:

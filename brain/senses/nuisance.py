@@ -35,4 +35,4 @@ class Nuisance(NamedTuple):
     def damp(self, rows: Vectors) -> Vectors:
         if not self.damping.size:
             return rows
-        return rows - ((rows @ self.directions) * self.damping) @ self.directions.T
+        return np.asarray(rows - ((rows @ self.directions) * self.damping) @ self.directions.T, np.float32)

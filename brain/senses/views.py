@@ -23,13 +23,11 @@ _EMPTY, _UNKNOWN = -2, -1
 _NUISANCE_SAMPLES = 1000
 _TOWARDS_THING = 0.75  # How far each view's mean is drawn to its thing's, which mutes a view filed wrongly.
 _INBORN_SPREAD, _INBORN_VIEWS = 0.7, 2  # The mean squared distance between two views of one thing.
-# How far a new view of a thing may lie, in squared distance: this share of its spread, and more while it has
-# been seen from few sides.
-_OF_SPREAD, _UNSEEN_SIDES = 0.72, 0.6
+# How far a new view of a thing may lie, as a share of its spread. It is more while few sides have been seen.
+_OF_SPREAD, _UNSEEN_SIDES, _SIDES_POWER = 0.52, 3.8, 1.6
 # One thing keeps its colours as it is turned. Where the things that were taught do not, names are of kinds or
-# backdrops change, and a new view may lie this far from any thing, or this many times its usual reach.
-_STEADY_COLOURS, _CHANGING_COLOURS = 0.17, 0.27
-_KIND_REACH, _KIND_FACTOR = 1.2, 1.15
+# backdrops change, and a new view may lie as far out as any: this squared distance, or this many spreads.
+_STEADY_COLOURS, _CHANGING_COLOURS, _WIDEST_REACH = 0.17, 0.27, 1.25
 _NEAREST = 0.005  # JPEG alone moves a view about this far.
 
 
@@ -47,7 +45,7 @@ class ViewModel:
     def __init__(self, settings: SightSettings, store: Store, *, pretrained: bool = False) -> None:
         self._settings, self._store = settings, store
         # Histograms jump further than an encoder when a thing turns to a new side.
-        self._least_reach = 0.1 if pretrained else 0.24
+        self._least_reach = 0.19 if pretrained else 0.35
         self._samples = Rows()
         for sample, features in store.all("view", Matrix).items():
             self._samples.set(sample, features.array[0])
@@ -85,9 +83,11 @@ class ViewModel:
         return np.asarray(odds / odds.max())
 
     def _reach(self, thing: _Thing) -> float:
-        own = self._least_reach + _OF_SPREAD * thing.spread + _UNSEEN_SIDES / thing.sides
-        of_kind = max(_KIND_REACH, _KIND_FACTOR * own)
-        reach = np.interp(self._colour_spread, (_STEADY_COLOURS, _CHANGING_COLOURS), (own, of_kind))
+        widest = _WIDEST_REACH * max(1.0, thing.spread)
+        own = self._least_reach + thing.spread * (_OF_SPREAD + _UNSEEN_SIDES / thing.sides**_SIDES_POWER)
+        reach = np.interp(
+            self._colour_spread, (_STEADY_COLOURS, _CHANGING_COLOURS), (min(own, widest), widest)
+        )
         return self._settings.unknown_spread * float(reach)
 
     def is_known(self, features: Vector) -> bool:
