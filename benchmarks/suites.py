@@ -80,7 +80,6 @@ SUITES = (
     Suite("sail_actions", "The horse, the receptionist and two-word commands"),
     Suite("sail_untaught", "How often a word that was never taught moves the robot"),
     Suite("sail_reward", "Commands taught by reward alone"),
-    Suite("sail_untaught", "How often a word that was never taught is obeyed"),
     Suite("naming_speed", "teach, ask and demo against real time"),
     Suite("commands", "Time and memory of each command, on small and large inputs", **_BROWSER),
     Suite("startup", "How long the help, a warm brain and the first run take", data=False),
@@ -94,7 +93,6 @@ SUITES = (
     Suite("reaction", "From the end of a spoken command to the action"),
     Suite("many_robots", "How many live robots are served in time", modules=_PSUTIL),
     Suite("throughput", "The whole brain on one core, with stereo video and sound"),
-    Suite("many_robots", "How many live robots one computer serves", modules=_PSUTIL),
     Suite("live_pace", "Whether pretrained senses keep up with live video", modules=_PSUTIL),
     Suite(
         "hmm_speed",
