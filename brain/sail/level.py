@@ -18,8 +18,8 @@ _PLENTY = 16  # familiar states of one action, beyond which a lesson that it kne
 _REPEAT = 0.01  # A state this close is the same input again, and says nothing of how inputs vary.
 _SAME_GIST = 0.05  # Gists this close are one word.
 _SLOWEST_UPDATE = 0.03
-# An encoder keeps words apart in any voice, so a lead over other actions counts however odd the voice is.
-_CEPSTRAL_FADING, _ENCODED_FADING = 2.0, 0.0
+_ONE_VOICE = 0.25  # Takes of a word that usually lie closer than this were all one teacher's.
+_ONE_VOICE_FADING = 2.0
 
 
 class Profile(msgspec.Struct):
@@ -56,7 +56,9 @@ class Level:
         bid = vote(matches, tolerance)
         if bid.action is None or "word" not in episode[0]:
             return bid
-        fading = _CEPSTRAL_FADING if episode[0]["word"].size == CEPSTRAL_SIZE else _ENCODED_FADING
+        # Cepstra of one voice say little of another's, so what is far from them is more likely another word.
+        lone = episode[0]["word"].size == CEPSTRAL_SIZE and self._usual("word") < _ONE_VOICE
+        fading = _ONE_VOICE_FADING if lone else 0.0
         return bid._replace(dubious=is_dubious(matches, bid.action, tolerance, fading))
 
     def learn(self, episode: Episode, words: Clusters, action: str, value: float, *, fresh: bool) -> Bid:
