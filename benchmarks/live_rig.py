@@ -34,6 +34,7 @@ Pairs = list[tuple[bytes, bytes]]
 # No "left" or "right": a body that has those also turns by reflex.
 ACTIONS = ("forward", "backward", "spin", "stop")
 _THINGS, _TAUGHT_TAKES = 4, 8
+_SPREAD = 3  # Every third take is taught, since the speaker's manner changes from one sitting to the next.
 _SPEAKER, _OBJECT = "theo", 4
 _NOISE, _LEAD_S = 10.0, 1.5  # Noise of -70 dB, and time to find it.
 _BLOCK_S = MicrophoneConfig().block_s
@@ -43,7 +44,7 @@ def school(data: Path, scratch: Path, senses: str) -> Path:
     """A brain that knows four things, and four commands that were each given with any of them in view."""
     words, things = digits(data, [_SPEAKER]), toys(data, [_OBJECT])
     scenes = [
-        (words[word][take], things[(word + take * (word < len(ACTIONS))) % _THINGS][take])
+        (words[word][_SPREAD * take], things[(word + take * (word < len(ACTIONS))) % _THINGS][take])
         for word in range(len(ACTIONS) + _THINGS)
         for take in range(_TAUGHT_TAKES)
     ]
@@ -80,7 +81,8 @@ def script(
     parts, said, signals = [np.zeros(round(_LEAD_S * AUDIO_RATE_HZ))], [], []
 
     def say(word: int) -> tuple[float, float]:
-        take = read_sound(words[word][rng.integers(_TAUGHT_TAKES, len(words[word]))]).astype(float)
+        untaught = [path for number, path in enumerate(words[word]) if number % _SPREAD]
+        take = read_sound(untaught[rng.integers(len(untaught))]).astype(float)
         start_s = sum(map(len, parts)) / AUDIO_RATE_HZ
         parts.append(take * 10_000 / np.abs(take).max())
         parts.append(np.zeros(round(pause_s * rng.uniform(1, 1.2) * AUDIO_RATE_HZ)))
@@ -136,7 +138,7 @@ class Robot:
         )
         self._start_s = 0.0
         self._blocks: list[tuple[float, bytes]] = []
-        self.frames, self.lessons = 0, 0
+        self.frames = self.words = self.lessons = 0
         self.frame_ages_s: list[float] = []
 
     async def ready(self) -> None:
@@ -144,8 +146,6 @@ class Robot:
 
     async def live(self, play: Script, pairs: Pairs, delay_s: float = 0.0) -> None:
         self._start_s = self._clock.now_s() + delay_s
-        self._body.moves.clear()
-        self._blocks, self.frame_ages_s, self.frames, self.lessons = [], [], 0, 0
         self.daemon.robot.signal(self._clock.now_s(), Arm(on=True))
         end_s = self._start_s + len(play.sound) / play.rate_hz
         await together([self._listen(play), self._look(pairs, end_s), self._feel(end_s), self._teach(play)])
@@ -172,6 +172,8 @@ class Robot:
             self.lessons += message.learned
         elif isinstance(message, Thought) and message.cause == "seen":
             self.frame_ages_s.append(self._clock.now_s() - message.t_s)
+        elif isinstance(message, Thought) and message.cause == "heard":
+            self.words += 1
 
     def _every(self, interval_s: float, end_s: float) -> list[float]:
         return np.arange(self._start_s, end_s, interval_s).tolist()

@@ -1,7 +1,8 @@
 """How many live robots does this computer serve in time, beside their simulated bodies?
 
 Each sends stereo 640x480 at 15 frames a second, stereo sound and touch, and gets a command every two seconds.
-In time means that 99% of frames have their thought within 200 ms, and that every action comes within 250 ms.
+In time means that 99% of frames have their thought within 200 ms, that every command is heard, and that
+every action comes within 250 ms.
 """
 
 import argparse
@@ -67,13 +68,14 @@ async def _in_time(
     )
     reactions = [each for robot, play in zip(robots, plays, strict=True) for each in robot.reactions(play)]
     totals_s, prompt = [each.total_s for each in reactions], sum(age < FRAME_S for age in ages_s)
-    met = prompt >= 0.99 * frames and max(totals_s, default=np.inf) < TOTAL_S
+    commands, heard = options.commands * len(names), sum(robot.words for robot in robots)
+    met = prompt >= 0.99 * frames and heard >= commands and max(totals_s, default=np.inf) < TOTAL_S
     print(
         f"{len(names)} robot(s): {'in time' if met else 'NOT in time'}. The brains take {brain_cores:.2f} "
         f"cores and {memory_gb:.1f} GB, and bodies {body_cores:.2f} cores\n"
         f"  frames:   {len(ages_s)} of {frames} answered, {prompt} in time, in {spread_ms(ages_s)} ms "
         "(median / p99 / worst)\n"
-        f"  commands: {len(reactions)} of {options.commands * len(names)} acted on, "
+        f"  commands: {heard} of {commands} heard, {len(reactions)} acted on, "
         f"{sum(each.right for each in reactions)} rightly, in {spread_ms(totals_s)} ms, of which "
         f"computing and transport {spread_ms([each.computing_s for each in reactions])} ms",
         flush=True,

@@ -23,9 +23,6 @@ __all__ = ["GAVE_UP", "HUB", "Job", "start_logging"]
 GAVE_UP = 3
 """The exit status after an error that the user must put right, so that starting again would not help."""
 
-# Sight is most of the work, and may skip a frame. A word or an action must not queue behind it for a core.
-_SIGHT_NICENESS = 5
-
 
 class Job(msgspec.Struct, frozen=True, kw_only=True):
     name: str
@@ -56,8 +53,6 @@ def _end_with_parent() -> None:
 def _main() -> None:
     job = msgspec.json.decode(sys.argv[1], type=Job)
     start_logging(job.name if job.name == HUB or job.robot == DEFAULT_ROBOT else f"{job.robot} {job.name}")
-    if job.name == "sight" and sys.platform != "win32":
-        os.nice(_SIGHT_NICENESS)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         with suppress(KeyboardInterrupt):

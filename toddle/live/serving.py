@@ -3,9 +3,12 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
+import sys
 import time
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from brain.folder import RECORD, BrainFolder
@@ -17,6 +20,8 @@ from toddle.live.runner import Runner
 
 _POLL_S = 0.2
 _LOADING_THRESHOLD = 100_000  # new objects between collections
+# Sight is most of the work, and may skip a frame. A word or an action must not queue behind it for a core.
+_SIGHT_NICENESS = 5
 
 log = logging.getLogger("toddle.worker")
 
@@ -47,6 +52,8 @@ def _serve_until_replaced(name: str, path: Path, address: str, robot: str, learn
 
     edition = _edition(path)
     with closing(_load(name, path, learning)) as worker:
+        if name == "sight":  # Only now, or it would be the last to be ready.
+            _step_back()
         try:
             loop.run(run())
         except KeyboardInterrupt:
@@ -64,6 +71,13 @@ def _load(name: str, path: Path, learning: bool) -> Worker:
     finally:
         gc.freeze()
         gc.set_threshold(*usual)
+
+
+@cache
+def _step_back() -> None:
+    """Once, however often the brain is loaded."""
+    if sys.platform != "win32":
+        os.nice(_SIGHT_NICENESS)
 
 
 def _edition(path: Path) -> tuple[int, int]:
