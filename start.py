@@ -14,15 +14,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+USE_DEVICES = {"doctor", "onboard", "run"}
 
 
-def install(target: str) -> None:
-    """Does nothing if this target was installed from the present requirements."""
+def install(target: str) -> bool:
+    """False if pip fails. Does nothing if this target was installed from the present requirements."""
     wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     receipt = VENV / f"installed{target}"
     if receipt.exists() and receipt.read_bytes() == wanted:
-        return
-    print(f"Installing Toddle into {VENV}. This takes a minute or two.", file=sys.stderr)
+        return True
+    print(f"Installing toddle{target[1:]} into {VENV}. This takes a minute or two.", file=sys.stderr)
     if not PYTHON.exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     pip = [
@@ -37,15 +38,20 @@ def install(target: str) -> None:
         target,
     ]
     if subprocess.call(pip, cwd=ROOT):
-        sys.exit("The install failed: pip says why above.")
+        return False
     receipt.write_bytes(wanted)
+    return True
 
 
 def main() -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"Toddle needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     testing = sys.argv[1:2] == ["test"]
-    install(".[test]" if testing else ".")
+    if not install(".[test]" if testing else "."):
+        sys.exit("The install failed: pip says why above.")
+    # A robot made of files needs no PyAudio, so this failure is not the end.
+    if USE_DEVICES.intersection(sys.argv[1:2]) and not install(".[audio]"):
+        print("Going on without PyAudio, which needs PortAudio: see the README.", file=sys.stderr)
     arguments = (
         ["pytest", "--numprocesses=2", "--dist=loadfile", *sys.argv[2:]]
         if testing
