@@ -135,7 +135,8 @@ def main() -> None:
         figures = {
             **dict(sorted(shaken.tally.items())),
             "restarts": restarts,
-            "lessons reported": len(learned),
+            "lessons reported": len(set(learned)),
+            "reports repeated after a kill": len(learned) - len(set(learned)),
             "lessons lost": len(lost),
             "lessons kept": sum(key[:2] == ("concepts", "episode") for key in kept),
             "picking": score,
