@@ -65,11 +65,9 @@ def is_colourless(descriptions: NDArray[np.float32]) -> NDArray[np.bool_]:
     return np.asarray(shares[..., _GREY_BINS].sum(axis=-1) > 0.999 * shares.sum(axis=-1))
 
 
-def colour_scatter(descriptions: NDArray[np.float32]) -> float:
-    """The squared distances of their colours, as unit vectors, from the mean."""
-    colours = descriptions[:, :_COLOUR_BINS]
-    colours = colours / (np.linalg.norm(colours, axis=1, keepdims=True) + 1e-9)
-    return float(((colours - colours.mean(axis=0)) ** 2).sum())
+def unit_colours(descriptions: NDArray[np.float32]) -> NDArray[np.float32]:
+    colours = descriptions[..., :_COLOUR_BINS]
+    return np.asarray(colours / (np.linalg.norm(colours, axis=-1, keepdims=True) + 1e-9), np.float32)
 
 
 def without_colour(descriptions: NDArray[np.float32]) -> NDArray[np.float32]:

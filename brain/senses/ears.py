@@ -50,9 +50,9 @@ BUILTIN_EAR = Ear(
     mfcc.VARIANCES_WITHIN_SOUND,
     frame_s=0.01,
     redundancy=1.0,
-    judgement=Judgement(path=1.0, contour=5.0, sounds=0.02, bars=(0.33, 0.1, 0.0)),
+    judgement=Judgement(path=1.0, contour=5.0, sounds=0.02, bars=(0.27, 0.1, 0.0)),
 )
-_PRETRAINED_JUDGEMENT = Judgement(path=0.15, contour=8.0, sounds=0.0, bars=(0.425, 0.27, 0.11))
+_PRETRAINED_JUDGEMENT = Judgement(path=0.15, contour=8.0, sounds=0.0, bars=(0.395, 0.24, 0.1))
 
 
 def ear_of(folder: BrainFolder) -> Ear:

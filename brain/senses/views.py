@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from brain.hmm.sticky import StickyChain
 from brain.rows import Rows
-from brain.senses.appearance import colour_scatter, is_colourless, with_colour_of, without_colour
+from brain.senses.appearance import is_colourless, unit_colours, with_colour_of, without_colour
 from brain.senses.filing import Filing
 from brain.senses.nuisance import REFIT_GROWTH, Nuisance
 from brain.senses.posterior import likeliest
@@ -28,6 +28,9 @@ _OF_SPREAD, _UNSEEN_SIDES, _SIDES_POWER = 0.52, 3.8, 1.6
 # One thing keeps its colours as it is turned. Where the things that were taught do not, names are of kinds or
 # backdrops change, and a new view may lie as far out as any: this squared distance, or this many spreads.
 _STEADY_COLOURS, _CHANGING_COLOURS, _WIDEST_REACH = 0.17, 0.27, 1.25
+# The same colours vouch for an odd side. Other colours count little against it, since the light may differ.
+_USUAL_OFF_COLOUR = 0.16
+_OFF_COLOURS, _OFF_COLOUR_REACHES = (0.05, _USUAL_OFF_COLOUR, 0.3), (1.5, 1.0, 0.9)
 _NEAREST = 0.005  # JPEG alone moves a view about this far.
 
 
@@ -68,6 +71,7 @@ class ViewModel:
         if features is None or not self._means:
             odds[_EMPTY if features is None else _UNKNOWN] = 1.0
             return odds
+        colourless = not self._knows_colour or bool(is_colourless(features))
         features = self._comparable(features)
         whitened = self._nuisance.damp(features)
         distances = self._means.matrix @ np.append(-2 * whitened, np.float32(1)) + whitened @ whitened
@@ -76,15 +80,23 @@ class ViewModel:
         odds[:_EMPTY] = (distances[best] / distances) ** self._settings.sharpness
         # The learned covariance discounts whatever taught things vary in, so it cannot judge an untaught one.
         thing = self._thing_of[self._means.ids[best]]
-        offsets = self._sides(thing) - features
+        sides = self._sides(thing)
+        offsets = sides - features
         nearest, central = (offsets**2).sum(axis=1).min(), (offsets.mean(axis=0) ** 2).sum()
-        strangeness = float(nearest + min(central, 2 * nearest)) / 2 / self._reach(self._things[thing])
+        off_colour = (
+            _USUAL_OFF_COLOUR
+            if colourless
+            else float(((unit_colours(sides) - unit_colours(features)) ** 2).sum(axis=1).min())
+        )
+        reach = self._reach(self._things[thing], off_colour)
+        strangeness = float(nearest + min(central, 2 * nearest)) / 2 / reach
         odds[_UNKNOWN] = odds.sum() * min(strangeness, 10.0) ** self._settings.sharpness
         return np.asarray(odds / odds.max())
 
-    def _reach(self, thing: _Thing) -> float:
+    def _reach(self, thing: _Thing, off_colour: float) -> float:
         widest = _WIDEST_REACH * max(1.0, thing.spread)
         own = self._least_reach + thing.spread * (_OF_SPREAD + _UNSEEN_SIDES / thing.sides**_SIDES_POWER)
+        own *= float(np.interp(off_colour, _OFF_COLOURS, _OFF_COLOUR_REACHES))
         reach = np.interp(
             self._colour_spread, (_STEADY_COLOURS, _CHANGING_COLOURS), (min(own, widest), widest)
         )
@@ -171,10 +183,9 @@ class ViewModel:
                 continue
             sides = self._sides(thing)
             centre = sides.mean(axis=0)
-            scatter = 2 * float(((sides - centre) ** 2).sum())
-            spread = (scatter + _INBORN_SPREAD * _INBORN_VIEWS) / (len(sides) - 1 + _INBORN_VIEWS)
+            spread = (2 * _scatter(sides) + _INBORN_SPREAD * _INBORN_VIEWS) / (len(sides) - 1 + _INBORN_VIEWS)
             self._things[thing] = _Thing(
-                len(sides), spread, colour_scatter(sides), not is_colourless(sides).all()
+                len(sides), spread, _scatter(unit_colours(sides)), not is_colourless(sides).all()
             )
             means = self._nuisance.damp(sides + np.float32(_TOWARDS_THING) * (centre - sides))
             rows = np.column_stack((means, (means * means).sum(axis=1)))
@@ -187,3 +198,7 @@ class ViewModel:
         )
         ids = [*self._means.ids, _EMPTY, _UNKNOWN]
         self.chain.set_states(ids, [self._thing_of.get(state, state) for state in ids])
+
+
+def _scatter(rows: Vector) -> float:
+    return float(((rows - rows.mean(axis=0)) ** 2).sum())

@@ -22,8 +22,8 @@ from protocols.mind import Matrix, Regrouping
 _MOST_CANDIDATES = 24  # Only the words with the likest contours have their HMMs run.
 _LONGEST_LEAD, _LEAD_OF_FEW, _FEW_RIVALS = 10.0, 3.0, 3
 _TIMBRE_SPREADS = (0.18, 0.25, 0.32)  # At which the ear's three bars hold.
-_DOUBT_TAKES = 1.4  # A word that has been heard this often has half the bar.
-_CLIPPED_S = 0.22  # Anything shorter is part of a word, and cannot match all of it.
+_TAKES, _SHARES_OF_BAR = (1, 3, 10), (0.55, 0.7, 1.0)  # A few takes are a rough likeness of their word.
+_CLIPPED_S = 0.2  # Anything shorter is part of a word, and cannot match all of it.
 _COSINE_PER_NAT = 0.02  # The unit of `leniency`.
 _NATS_PER_COSINE = 40.0  # How fast the odds of "unknown" rise below the bar.
 # A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
@@ -117,8 +117,8 @@ class WordModels:
     def _bar(self, word: int, frames: int) -> float:
         """A brain whose lessons agree closely expects as much. After many voices, it expects a stranger."""
         bar = float(np.interp(self._contours.timbre_spread, _TIMBRE_SPREADS, self._ear.judgement.bars))
-        takes = self._contours.takes(word)
-        return bar * takes / (takes + _DOUBT_TAKES) * min(1.0, frames * self._ear.frame_s / _CLIPPED_S)
+        bar *= float(np.interp(self._contours.takes(word), _TAKES, _SHARES_OF_BAR))
+        return bar * min(1.0, frames * self._ear.frame_s / _CLIPPED_S)
 
     def pronounce(self, word: int) -> bytes:
         """Run a word's HMM the other way: each state's mean, for as long as the state usually lasts."""
