@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brain.hmm.bank import Frames, Statistics
 from brain.rows import Rows
@@ -32,6 +31,8 @@ class _Cohort(NamedTuple):
     centre: Vectors
     lengths: Vectors
     """Of each word's damped contour, from the centre."""
+    usual_length: float
+    """Of a word's damped contour, from zero."""
     timbre_spread: float
 
 
@@ -61,12 +62,16 @@ class Contours:
     def takes(self, word: int) -> int:
         return self._words[word].takes
 
-    def cosines(self, frames: Frames) -> NDArray[np.float64]:
-        """With the contour that each word's HMM generates, both taken from the mean of all words."""
+    def compare(self, frames: Frames) -> tuple[Vectors, Vectors]:
+        """With the contour that each word's HMM generates: the cosine, and the distance in usual lengths.
+
+        For the cosine, both are taken from the mean of all words.
+        """
         cohort = self._current()
         heard = self._nuisance.damp(self._contour(frames)).ravel() - cohort.centre
-        products = self._damped.matrix @ heard - cohort.centre @ heard
-        return np.asarray(products / (cohort.lengths * np.linalg.norm(heard) + 1e-9), np.float64)
+        products, length = self._damped.matrix @ heard - cohort.centre @ heard, np.linalg.norm(heard)
+        distances = np.sqrt(np.maximum(cohort.lengths**2 + length**2 - 2 * products, 0))
+        return products / (cohort.lengths * length + 1e-9), distances / (cohort.usual_length + 1e-9)
 
     def put(self, word: int, model: Statistics, takes: Sequence[Frames]) -> None:
         timbres = self._deviations(takes)[..., 1:CEPSTRA].mean(axis=1)
@@ -112,5 +117,6 @@ class Contours:
             centre = contours.sum(axis=0) / np.float32(len(contours) + _INBORN_WORDS)
             scatter = sum(word.timbre_scatter for word in words) + _INBORN_TAKES * _INBORN_TIMBRE_SPREAD
             repeats = sum(word.takes - 1 for word in words) + _INBORN_TAKES
-            self._cohort = _Cohort(centre, np.linalg.norm(contours - centre, axis=1), scatter / repeats)
+            lengths, from_zero = (np.linalg.norm(each, axis=1) for each in (contours - centre, contours))
+            self._cohort = _Cohort(centre, lengths, float(from_zero.mean()), scatter / repeats)
         return self._cohort

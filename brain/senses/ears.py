@@ -25,10 +25,14 @@ class Judgement(NamedTuple):
     """Between words: the weight of the best path's log-likelihood per frame."""
     contour: float
     """Between words: the weight of the contour's cosine."""
+    nearness: float
+    """A word's likeness is that cosine, and this times 1 less the contours' distance..."""
     sounds: float
-    """What a nat per frame over the sound HMM or the next word adds to that cosine. 0: no sound HMM."""
+    """...and this for each nat per frame over the sound HMM and the next word. With 0, no sound HMM runs."""
     bars: tuple[float, float, float]
-    """The least sum for a word to be known: after one teacher, two or a changing room, and more."""
+    """The likeness that a word needs, once one teacher has said it one, three and ten times."""
+    strangers_bar: float
+    """The likeness that it needs once several have taught."""
 
 
 class Ear(NamedTuple):
@@ -50,9 +54,13 @@ BUILTIN_EAR = Ear(
     mfcc.VARIANCES_WITHIN_SOUND,
     frame_s=0.01,
     redundancy=1.0,
-    judgement=Judgement(path=1.0, contour=5.0, sounds=0.02, bars=(0.27, 0.1, 0.0)),
+    judgement=Judgement(
+        path=1.0, contour=5.0, nearness=0.5, sounds=0.06, bars=(-0.1, 0.25, 0.25), strangers_bar=-0.2
+    ),
 )
-_PRETRAINED_JUDGEMENT = Judgement(path=0.15, contour=8.0, sounds=0.0, bars=(0.395, 0.24, 0.1))
+_PRETRAINED_JUDGEMENT = Judgement(
+    path=0.15, contour=8.0, nearness=1.0, sounds=0.0, bars=(0.15, 0.22, 0.27), strangers_bar=-0.25
+)
 
 
 def ear_of(folder: BrainFolder) -> Ear:

@@ -21,9 +21,8 @@ from protocols.mind import Matrix, Regrouping
 
 _MOST_CANDIDATES = 24  # Only the words with the likest contours have their HMMs run.
 _LONGEST_LEAD, _LEAD_OF_FEW, _FEW_RIVALS = 10.0, 3.0, 3
-_TIMBRE_SPREADS = (0.18, 0.25, 0.32)  # At which the ear's three bars hold.
-_TAKES, _SHARES_OF_BAR = (1, 3, 10), (0.55, 0.7, 1.0)  # A few takes are a rough likeness of their word.
-_CLIPPED_S = 0.2  # Anything shorter is part of a word, and cannot match all of it.
+_ONE_VOICE, _SEVERAL_VOICES = 0.18, 0.28  # Spreads of timbre.
+_TAKES = (1, 3, 10)  # At which the ear's bars hold.
 _COSINE_PER_NAT = 0.02  # The unit of `leniency`.
 _NATS_PER_COSINE = 40.0  # How fast the odds of "unknown" rise below the bar.
 # A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
@@ -97,28 +96,30 @@ class WordModels:
         return (int(inside[0]), int(inside[-1]) + 1) if fits else None
 
     def _judge(self, frames: Frames) -> _Verdict:
-        judgement, cosines = self._ear.judgement, self._contours.cosines(frames)
+        judgement, (cosines, distances) = self._ear.judgement, self._contours.compare(frames)
         nearest = np.sort(np.argsort(-cosines)[:_MOST_CANDIDATES])
         words, cosines = [self._contours.ids[row] for row in nearest], cosines[nearest]
         evidence = len(frames) * self._ear.redundancy
         paths = self._bank.log_likelihoods(self._example(frames), words) / evidence
         scores = judgement.path * paths + judgement.contour * cosines
         best = int(scores.argmax())
-        likeness = cosines[best] + _COSINE_PER_NAT * self._settings.leniency
+        likeness = float(cosines[best] + judgement.nearness * (1 - distances[nearest[best]]))
+        likeness += _COSINE_PER_NAT * self._settings.leniency
         if self._sounds:
             # A badly spoken word still leads its rivals. An untaught one is about as far from several.
             lead = paths[best] - np.delete(paths, best).max() if len(words) > _FEW_RIVALS else _LEAD_OF_FEW
             over_sounds = paths[best] - self._sounds.log_likelihood(frames) / evidence
             likeness += judgement.sounds * (over_sounds + min(lead, _LONGEST_LEAD))
-        known = 0.5 + 0.5 * np.tanh(_NATS_PER_COSINE * (likeness - self._bar(words[best], len(frames))) / 2)
+        known = 0.5 + 0.5 * np.tanh(_NATS_PER_COSINE * (likeness - self._bar(words[best])) / 2)
         odds = np.exp(self._settings.sharpness * (scores - scores[best]))
         return _Verdict(words[best], float(likeness), likeliest(words, known * odds / odds.sum()))
 
-    def _bar(self, word: int, frames: int) -> float:
-        """A brain whose lessons agree closely expects as much. After many voices, it expects a stranger."""
-        bar = float(np.interp(self._contours.timbre_spread, _TIMBRE_SPREADS, self._ear.judgement.bars))
-        bar *= float(np.interp(self._contours.takes(word), _TAKES, _SHARES_OF_BAR))
-        return bar * min(1.0, frames * self._ear.frame_s / _CLIPPED_S)
+    def _bar(self, word: int) -> float:
+        """A brain that has heard one voice expects it again. After several, it expects a stranger."""
+        judgement = self._ear.judgement
+        own = float(np.interp(self._contours.takes(word), _TAKES, judgement.bars))
+        bars = own, min(own, judgement.strangers_bar)
+        return float(np.interp(self._contours.timbre_spread, (_ONE_VOICE, _SEVERAL_VOICES), bars))
 
     def pronounce(self, word: int) -> bytes:
         """Run a word's HMM the other way: each state's mean, for as long as the state usually lasts."""
