@@ -59,7 +59,7 @@ BUILTIN_EAR = Ear(
     ),
 )
 _PRETRAINED_JUDGEMENT = Judgement(
-    path=0.15, contour=8.0, nearness=1.0, sounds=0.0, bars=(0.15, 0.22, 0.27), strangers_bar=-0.25
+    path=0.15, contour=8.0, nearness=1.0, sounds=0.0, bars=(0.15, 0.2, 0.35), strangers_bar=-0.25
 )
 
 
