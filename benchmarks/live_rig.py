@@ -1,6 +1,7 @@
 """A taught brain, and simulated robots that command and teach it in real time through the real daemon."""
 
 import asyncio
+import gc
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import cycle
@@ -143,6 +144,7 @@ class Robot:
 
     async def ready(self) -> None:
         await self.daemon.connection.joined(roster_of(WORKER_NAMES))
+        gc.freeze()  # A real daemon has none of the libraries that this process would pause to walk.
 
     async def live(self, play: Script, pairs: Pairs, delay_s: float = 0.0) -> None:
         self._start_s = self._clock.now_s() + delay_s
