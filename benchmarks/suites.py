@@ -74,7 +74,6 @@ SUITES = (
     Suite("naming", "Learning names from one teacher, beside nearest neighbours"),
     Suite("strangers", "New voices, clutter and noise", modules=("hmmlearn",), tools=("espeak-ng",)),
     Suite("bystanders", "What a teacher's face in view costs"),
-    Suite("bystanders", "What a teacher's face costs, however the lessons are filmed"),
     Suite("flicker", "What learned transitions are worth on spoiled video"),
     Suite("hands_free", "What is learned and done when no key is held"),
     Suite("room_senses", "The direction of a voice, and depth"),
