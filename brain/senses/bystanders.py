@@ -63,7 +63,11 @@ class Bystanders:
             del self._lessons[dropped], self._proofs[dropped]
         self._lessons.append(palettes.sum(axis=0))
         usual = self._common_colours()
-        self._proofs.append(usual is not None and _is_proof(_sorted(parts, view.colours, usual), usual))
+        # Once a bystander is known, a thing of much the same colours is no evidence against it.
+        unlike = _UNLIKE if self._usual is None else 1.0
+        self._proofs.append(
+            usual is not None and _is_proof(_sorted(parts, view.colours, usual), usual, unlike)
+        )
         self._estimate()
         if self._store:
             kept = {"palettes": np.array(self._lessons, np.float16), "proofs": np.array(self._proofs)}
@@ -94,7 +98,7 @@ def _sorted(parts: list[Focus], colours: Colours, usual: Palette) -> View:
     return View(colours, list(compress(parts, ~is_usual)), bystanders)
 
 
-def _is_proof(view: View, usual: Palette) -> bool:
+def _is_proof(view: View, usual: Palette, unlike: float) -> bool:
     if not (view.things and view.bystanders):
         return False
     thing = max(view.things, key=lambda part: part.prominence)
@@ -105,7 +109,7 @@ def _is_proof(view: View, usual: Palette) -> bool:
     palettes = _palettes([thing, *view.bystanders], view.colours)
     shown, bystanders = palettes[0], palettes[1:].sum(axis=0)
     whole = likeness(bystanders, usual) > _ALIKE and 0.5 < bystanders.sum() / usual.sum() < 2
-    return bool(whole and shown.sum() > _SLIVER_AREA and likeness(shown, usual) < _UNLIKE)
+    return bool(whole and shown.sum() > _SLIVER_AREA and likeness(shown, usual) < unlike)
 
 
 def _palettes(parts: list[Focus], colours: Colours) -> Palette:
