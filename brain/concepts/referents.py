@@ -1,7 +1,8 @@
 """Settles, as lessons accumulate, which stretch of an utterance was the name and which thing was meant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,9 +17,10 @@ from brain.senses.utterances import PHRASE_S
 from protocols.mind import Matrix, Sample
 
 _ALIKE_SIGHT, _ALIKE_WORD, _UNLIKE = 0.45, 0.4, 0.25
+_ALIKE_WITHIN = 0.3  # Of the likest. Among many things, the rest are look-alikes.
 _MOST_ALIKE, _MOST_UNLIKE = 8, 12
 _LEAST_ALIKE, _LEAST_UNLIKE = 2, 3
-_REVISITED = 3  # Earlier episodes that each lesson thinks over again, in turn.
+_REVISITED = 3  # Earlier episodes that each lesson thinks over again.
 _MOVED = 0.06  # Of the utterance: a name that moves less than this stays.
 
 
@@ -26,46 +28,61 @@ class Referents:
     def __init__(self, archive: Archive, ear: Callable[[], Ear]) -> None:
         self._archive, self._ear = archive, cache(ear)
         self._whitened = lru_cache(256)(self._whiten)
-        self._examined: dict[int, int] = {}
+        self._weighed: dict[int, int] = {}
+        """The lesson at which each episode's rivals were last weighed."""
+        self._compared: dict[int, int] = {}
+        """With how many showings of its thing each phrase was last compared."""
 
     def settle(self, ids: list[int], number: int) -> tuple[dict[int, Episode], list[Sample]]:
         """Think over the newest episode and a few others. Returns those that changed, and new frames."""
         episodes = self._archive.episodes
-        unsettled = [
-            id_
-            for id_ in ids
-            if episodes[id_].rivals or (episodes[id_].views and episodes[id_].said_s > PHRASE_S)
-        ]
-        self._examined = {id_: when for id_, when in self._examined.items() if id_ in episodes}
-        unsettled.sort(key=lambda id_: self._examined.get(id_, -id_))
-        changed, samples = {}, []
-        if unsettled:
-            words, sights = _cosines(self._archive.words, ids), _cosines(self._archive.sights, ids)
-        for id_ in unsettled[: 1 + _REVISITED]:
-            self._examined[id_] = number
-            episode = episodes[id_]
-            if episode.rivals:
-                episode = self._choose_thing(episode, *self._company(ids, words(id_), _ALIKE_WORD))
-            if episode.said_s > PHRASE_S:
-                name = self._find_name(id_, *self._company(ids, sights(id_), _ALIKE_SIGHT))
-                if np.abs(np.subtract(name, episode.name)).max() > _MOVED:
-                    episode = replace(episode, name=name)
-                    samples.append(Sample(id_, Matrix.of(self._ear().frames(self._samples(id_, name)))))
-                    self._archive.reword(id_, Matrix.of(self._ear().summarise(samples[-1].features.array)))
-            if episode is not episodes[id_]:
-                changed[id_] = episode
-                self._archive.resight(id_, episode)
+        if max(len(self._weighed), len(self._compared)) > 2 * len(episodes):
+            self._weighed, self._compared = (
+                {id_: value for id_, value in notes.items() if id_ in episodes}
+                for notes in (self._weighed, self._compared)
+            )
+        seen = [id_ for id_ in ids if episodes[id_].views]
+        changed = self._settle_things(seen, number)
+        samples = []
+        for id_, name in self._find_names(seen):
+            if np.abs(np.subtract(name, episodes[id_].name)).max() > _MOVED:
+                changed[id_] = replace(changed.get(id_, episodes[id_]), name=name)
+                samples.append(Sample(id_, Matrix.of(self._ear().frames(self._samples(id_, name)))))
+                self._archive.reword(id_, Matrix.of(self._ear().summarise(samples[-1].features.array)))
         return changed, samples
 
-    def _company(self, ids: list[int], cosines: Vectors, least: float) -> tuple[list[int], list[int]]:
-        """The episodes with a view that are most like this one in some sense, and a spread of unlike ones."""
-        seen = [
-            (cosine, id_)
-            for cosine, id_ in zip(cosines.tolist(), ids, strict=True)
-            if self._archive.episodes[id_].views
-        ]
-        alike = [id_ for cosine, id_ in sorted(seen, reverse=True)[:_MOST_ALIKE] if cosine > least]
-        return alike, [id_ for cosine, id_ in seen if cosine < _UNLIKE][-_MOST_UNLIKE:]
+    def _settle_things(self, ids: list[int], number: int) -> dict[int, Episode]:
+        episodes, changed = self._archive.episodes, {}
+        doubtful = sorted(
+            (id_ for id_ in ids if episodes[id_].rivals), key=lambda id_: self._weighed.get(id_, -id_)
+        )
+        if not doubtful:
+            return {}
+        company = _Company(self._archive.words, ids, _ALIKE_WORD)
+        for id_ in doubtful[: 1 + _REVISITED]:
+            self._weighed[id_] = number
+            if (episode := self._choose_thing(episodes[id_], *company.of(id_))) is not episodes[id_]:
+                changed[id_] = episode
+                self._archive.resight(id_, episode)
+        return changed
+
+    def _find_names(self, ids: list[int]) -> Iterator[tuple[int, tuple[float, float]]]:
+        """For a few phrases whose thing has been shown again since they were last compared."""
+        episodes = self._archive.episodes
+        phrases = [id_ for id_ in reversed(ids) if episodes[id_].said_s > PHRASE_S]
+        if not phrases:
+            return
+        # Neighbours share sounds with a name, so the latest lessons are the fairer contrast.
+        latest = [id_ for id_ in islice(reversed(episodes), 2 * _MOST_UNLIKE) if episodes[id_].views]
+        company, found = _Company(self._archive.sights, sorted({*ids, *latest}), _ALIKE_SIGHT), 0
+        for id_ in phrases:
+            alike, unlike = company.of(id_)
+            if len(alike) > self._compared.get(id_, _LEAST_ALIKE - 1) and len(unlike) >= _LEAST_UNLIKE:
+                self._compared[id_] = len(alike)
+                same, other = ([self._whitened(each) for each in group] for group in (alike, unlike))
+                yield id_, name_within(self._whitened(id_), same, other, self._ear().frame_s) or (0.0, 1.0)
+                if (found := found + 1) > _REVISITED:
+                    return
 
     def _in_view(self, episode: Episode) -> Vectors:
         return self._archive.views.of([next(iter(episode.views)), *episode.rivals])
@@ -82,12 +99,6 @@ class Referents:
         candidates = [next(iter(episode.views)), *episode.rivals]
         return replace(episode, views={candidates.pop(meant): None}, rivals=candidates)
 
-    def _find_name(self, id_: int, alike: list[int], unlike: list[int]) -> tuple[float, float]:
-        if len(alike) < _LEAST_ALIKE or len(unlike) < _LEAST_UNLIKE:
-            return self._archive.episodes[id_].name
-        same_thing, other_things = ([self._whitened(other) for other in ids] for ids in (alike, unlike))
-        return name_within(self._whitened(id_), same_thing, other_things, self._ear().frame_s) or (0.0, 1.0)
-
     def _samples(self, id_: int, stretch: tuple[float, float]) -> NDArray[np.float32]:
         return np.frombuffer(self._archive.clip(id_, stretch), "<i2").astype(np.float32)
 
@@ -96,8 +107,17 @@ class Referents:
         return np.asarray(ear.frames(self._samples(id_, (0.0, 1.0))) / np.sqrt(ear.variances), np.float32)
 
 
-def _cosines(summaries: Summaries, ids: list[int]) -> Callable[[int], Vectors]:
-    """Of one episode with each of `ids`. With itself it is neither alike nor unlike."""
-    centred = summaries.evidence(ids).centred
-    units = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
-    return lambda id_: np.where(np.equal(ids, id_), np.float32(_UNLIKE), units @ units[ids.index(id_)])
+class _Company:
+    """Which episodes are most like each one in some sense, and the latest that are unlike it."""
+
+    def __init__(self, summaries: Summaries, ids: list[int], least_alike: float) -> None:
+        centred = summaries.evidence(ids).centred
+        units = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
+        self._ids, self._cosines, self._least_alike = np.array(ids), units @ units.T, least_alike
+        np.fill_diagonal(self._cosines, _UNLIKE)
+
+    def of(self, id_: int) -> tuple[list[int], list[int]]:
+        cosines = self._cosines[np.searchsorted(self._ids, id_)]
+        nearest = np.argsort(-cosines)[:_MOST_ALIKE]
+        alike = nearest[cosines[nearest] > max(self._least_alike, cosines.max() - _ALIKE_WITHIN)]
+        return self._ids[alike].tolist(), self._ids[cosines < _UNLIKE][-_MOST_UNLIKE:].tolist()

@@ -19,7 +19,7 @@ from brain.senses.utterances import PHRASE_S
 from brain.store import Store
 from protocols.mind import Matrix, Regrouping
 
-_MOST_CANDIDATES = 24  # Only the words with the likest contours have their HMMs run.
+_MOST_CANDIDATES, _MOST_WITHIN_PHRASE = 16, 64  # Only the words with the likest contours are run.
 _LONGEST_LEAD, _LEAD_OF_FEW, _FEW_RIVALS = 10.0, 3.0, 3
 _ONE_VOICE, _SEVERAL_VOICES = 0.18, 0.28  # Spreads of timbre.
 _TAKES = (1, 3, 10)  # At which the ear's bars hold.
@@ -80,12 +80,17 @@ class WordModels:
         known = sum(whole.posterior.values()) > 0.5
         if len(frames) * self._ear.frame_s < PHRASE_S or (known and self._contours.takes(whole.word) > 1):
             return whole.posterior
-        words = [word for word in self._contours.ids if not (known and self._contours.takes(word) == 1)]
+        likest = self._likest(self._contours.compare(frames)[0], _MOST_WITHIN_PHRASE)
+        words = [word for word in likest.values() if not (known and self._contours.takes(word) == 1)]
         if not (words and (inside := self._word_within(frames, words))):
             return whole.posterior
         start, end = (frame * len(samples) // len(frames) for frame in inside)
         part = self._judge(self._ear.frames(samples[start:end]))
         return (part if not known or part.likeness > whole.likeness else whole).posterior
+
+    def _likest(self, cosines: Frames, most: int) -> dict[int, int]:
+        """Words by their row."""
+        return {row: self._contours.ids[row] for row in sorted(np.argsort(-cosines)[:most].tolist())}
 
     def _word_within(self, frames: Frames, words: list[int]) -> tuple[int, int] | None:
         phrase = Example(frames, np.full(len(frames), _CARRIER_COST * self._ear.redundancy, np.float32))
@@ -97,13 +102,13 @@ class WordModels:
 
     def _judge(self, frames: Frames) -> _Verdict:
         judgement, (cosines, distances) = self._ear.judgement, self._contours.compare(frames)
-        nearest = np.sort(np.argsort(-cosines)[:_MOST_CANDIDATES])
-        words, cosines = [self._contours.ids[row] for row in nearest], cosines[nearest]
+        likest = self._likest(cosines, _MOST_CANDIDATES)
+        words, cosines, distances = list(likest.values()), cosines[list(likest)], distances[list(likest)]
         evidence = len(frames) * self._ear.redundancy
         paths = self._bank.log_likelihoods(self._example(frames), words) / evidence
         scores = judgement.path * paths + judgement.contour * cosines
         best = int(scores.argmax())
-        likeness = float(cosines[best] + judgement.nearness * (1 - distances[nearest[best]]))
+        likeness = float(cosines[best] + judgement.nearness * (1 - distances[best]))
         likeness += _COSINE_PER_NAT * self._settings.leniency
         if self._sounds:
             # A badly spoken word still leads its rivals. An untaught one is about as far from several.
