@@ -96,7 +96,12 @@ def belongings(run: Run) -> Figures:
 def noise(run: Run) -> Figures:
     """Target: noise and echo cost at most 0.05."""
     course = run.one_voice(10)
-    return {"clean": run.score(course, "clean"), "noisy": run.score(run.hardships.noisy(course), "noisy")}
+    noisy = run.hardships.noisy(course)
+    return {
+        "clean": run.score(course, "clean"),
+        "noisy": run.score(noisy, "noisy"),
+        "taught clean, asked in noise": brain_score(noisy, run.scratch / "clean"),
+    }
 
 
 def face(run: Run) -> Figures:

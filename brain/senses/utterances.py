@@ -20,6 +20,8 @@ _SHORTEST_VOWEL_HOPS = 6
 _CREAKY_VOWEL_HOPS = 7
 _CREAKY_CLEARANCE_DB = 10.0
 _FADED_DB, _FADED_HOPS = 12.0, 5
+_HIDDEN_HOPS = 10
+_ALL_HIDDEN_DB, _NONE_HIDDEN_DB = 15.0, 25.0  # From the peak down to what can be told from the noise.
 _DEFAULTS = HearingSettings()
 
 
@@ -28,6 +30,10 @@ class Clip(NamedTuple):
     """Samples from the start of the stream."""
     samples: NDArray[np.float32]
     voiced_s: float
+    drowned: float
+    """From 0, well clear of the noise, to 1, with its weak sounds lost in it."""
+    with_edges: NDArray[np.float32]
+    """The samples, and in noise some more on either side, where weak consonants lie hidden."""
 
     @property
     def span(self) -> tuple[int, int]:
@@ -48,6 +54,7 @@ class UtteranceDetector:
         self._meter = LevelMeter()
         self._samples = np.empty(0, np.float32)  # From the open sound's start, or else the next hop's.
         self._offset = 0
+        self._before = np.empty(0, np.float32)
         self._open: list[list[float]] = []
         self._peak_db = SILENCE_DB
         self._quiet_hops = 0
@@ -114,17 +121,26 @@ class UtteranceDetector:
         return clips
 
     def _clips(self) -> list[Clip]:
-        hops = np.array(self._open)
+        hops, stream = np.array(self._open), np.concatenate((self._before, self._samples))
+        clear_db = self._peak_db - _floor_db(hops) - self._settings.above_floor_db
+        drowned = float(np.interp(clear_db, (_ALL_HIDDEN_DB, _NONE_HIDDEN_DB), (1, 0)))
+        # No more than half a pause, so that what is foreseen is what comes.
+        edge = HOP * round(drowned * min(_HIDDEN_HOPS, self._pause_hops // 2))
         return [
             Clip(
                 self._offset + first * HOP,
                 self._samples[first * HOP : last * HOP],
                 np.count_nonzero(hops[first:last, VOICING] > _CLEARLY_VOICED) / _HOPS_PER_S,
+                drowned,
+                stream[
+                    max(0, len(self._before) + first * HOP - edge) : len(self._before) + last * HOP + edge
+                ],
             )
             for first, last in self._spoken_spans(hops)
         ]
 
     def _discard(self, hops: int) -> None:
+        self._before = np.concatenate((self._before, self._samples[: hops * HOP]))[-_HIDDEN_HOPS * HOP :]
         self._samples = self._samples[hops * HOP :]
         self._offset += hops * HOP
 

@@ -67,16 +67,16 @@ class WordModels:
             bank.put(0, bank.estimate([self._example(frames)]))
             bank.log_likelihoods(self._example(frames), [0])
         if self._bank.models:
-            self._judge(frames)
+            self._judge(frames, 0.0)
 
-    def recognise(self, frames: Frames, samples: Frames) -> dict[int, float]:
+    def recognise(self, frames: Frames, samples: Frames, drowned: float = 0.0) -> dict[int, float]:
         """The posterior over words. What is missing from 1 is "unknown".
 
         A phrase is searched for a known word, unless it is itself a word that was heard more than once.
         """
         if not self._bank.models:
             return {}
-        whole = self._judge(frames)
+        whole = self._judge(frames, drowned)
         known = sum(whole.posterior.values()) > 0.5
         if len(frames) * self._ear.frame_s < PHRASE_S or (known and self._contours.takes(whole.word) > 1):
             return whole.posterior
@@ -85,7 +85,7 @@ class WordModels:
         if not (words and (inside := self._word_within(frames, words))):
             return whole.posterior
         start, end = (frame * len(samples) // len(frames) for frame in inside)
-        part = self._judge(self._ear.frames(samples[start:end]))
+        part = self._judge(self._ear.frames(samples[start:end]), drowned)
         return (part if not known or part.likeness > whole.likeness else whole).posterior
 
     def _likest(self, cosines: Frames, most: int) -> dict[int, int]:
@@ -100,7 +100,7 @@ class WordModels:
         fits = _SHORTEST_SHARE * usual_frames < len(inside) < _LONGEST_SHARE * len(frames)
         return (int(inside[0]), int(inside[-1]) + 1) if fits else None
 
-    def _judge(self, frames: Frames) -> _Verdict:
+    def _judge(self, frames: Frames, drowned: float) -> _Verdict:
         judgement, (cosines, distances) = self._ear.judgement, self._contours.compare(frames)
         likest = self._likest(cosines, _MOST_CANDIDATES)
         words, cosines, distances = list(likest.values()), cosines[list(likest)], distances[list(likest)]
@@ -115,16 +115,16 @@ class WordModels:
             lead = paths[best] - np.delete(paths, best).max() if len(words) > _FEW_RIVALS else _LEAD_OF_FEW
             over_sounds = paths[best] - self._sounds.log_likelihood(frames) / evidence
             likeness += judgement.sounds * (over_sounds + min(lead, _LONGEST_LEAD))
-        known = 0.5 + 0.5 * np.tanh(_NATS_PER_COSINE * (likeness - self._bar(words[best])) / 2)
+        known = 0.5 + 0.5 * np.tanh(_NATS_PER_COSINE * (likeness - self._bar(words[best], drowned)) / 2)
         odds = np.exp(self._settings.sharpness * (scores - scores[best]))
         return _Verdict(words[best], float(likeness), likeliest(words, known * odds / odds.sum()))
 
-    def _bar(self, word: int) -> float:
-        """A brain that has heard one voice expects it again. After several, it expects a stranger."""
+    def _bar(self, word: int, drowned: float) -> float:
+        """A brain that has heard one voice expects it again. After several, or in noise, it expects less."""
         judgement = self._ear.judgement
         own = float(np.interp(self._contours.takes(word), _TAKES, judgement.bars))
-        bars = own, min(own, judgement.strangers_bar)
-        return float(np.interp(self._contours.timbre_spread, (_ONE_VOICE, _SEVERAL_VOICES), bars))
+        voices = float(np.interp(self._contours.timbre_spread, (_ONE_VOICE, _SEVERAL_VOICES), (0, 1)))
+        return own + max(voices, drowned) * (judgement.strangers_bar - own)
 
     def pronounce(self, word: int) -> bytes:
         """Run a word's HMM the other way: each state's mean, for as long as the state usually lasts."""

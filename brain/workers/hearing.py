@@ -164,13 +164,13 @@ class HearingWorker:
             return None  # The rest of a word whose start was lost.
         end_s = t_s + len(clip.samples) / AUDIO_RATE_HZ
         key = self._key_during(t_s, end_s)
-        frames = self._ear.frames(clip.samples)
+        frames = self._ear.frames(clip.with_edges)
         return Utterance(
             boot=self._boot,
             t_s=t_s,
             end_s=end_s,
             key=key,
-            states=self._words.recognise(frames, clip.samples),
+            states=self._words.recognise(frames, clip.with_edges, clip.drowned),
             summary=Matrix.of(self._ear.summarise(frames)),
             frames=Matrix.of(frames),
             pcm=loud_pcm(clip.samples),
