@@ -92,6 +92,7 @@ class Hub:
             raise
         self.address = socket.getsockopt_string(zmq.LAST_ENDPOINT).removeprefix("tcp://")
         self._boot = new_boot_id()
+        self._beats = count()
         self._peers: dict[bytes, _Peer] = {}
         self._parties: dict[str, _Party] = {}
         self._reported_s = time.perf_counter()
@@ -241,15 +242,17 @@ class Hub:
                 self._send(peer.identity, WHO)  # Its next hello gets the reason.
             elif peer.left_s is not None and time.monotonic() - peer.left_s > SETTINGS.silence_s:
                 self._forget(peer.identity)
+        workers_due = next(self._beats) % SETTINGS.beats_per_worker_roster == 0
         for party in self._parties.values():
-            self._send_roster(party)
+            self._send_roster(party, to_workers=workers_due)
         self._reader.look_soon()
 
-    def _send_roster(self, party: _Party) -> None:
+    def _send_roster(self, party: _Party, *, to_workers: bool = True) -> None:
         present = [peer for peer in party.peers if peer.left_s is None]
         frame = pack(ROSTER, Roster(members=[peer.hello.name for peer in present]))
         for peer in present:
-            self._send(peer.identity, frame)
+            if to_workers or peer.hello.role not in ("worker", "associator"):
+                self._send(peer.identity, frame)
 
     def _report(self) -> None:
         now_s = time.perf_counter()

@@ -8,6 +8,8 @@ class BusSettings:
     beat_s: float = 0.1
     """How often the hub sends the roster. Sending it is also how the hub finds who has gone.
     Short, since a robot halts after missing a few."""
+    beats_per_worker_roster: int = 5
+    """Each roster wakes a process. A worker that has gone is found sooner, by the streams that it hears."""
     silence_s: float = 1.5
     """A link that carries or acknowledges nothing for this long is down. Rides out a Wi-Fi hiccup."""
     reconnect_s: float = 0.05
