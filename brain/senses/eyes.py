@@ -16,6 +16,7 @@ Eye = Callable[[NDArray[np.uint8], Focus], NDArray[np.float32]]
 # An encoder tells kinds apart; colour tells one thing of a kind from another.
 _BUILTIN_WEIGHT, _ENCODED_WEIGHT = 0.35, 0.95
 _CONTEXT = 1.1
+_BACKDROP_KEPT = np.float32(0.35)  # Some, since an outline can miss part of its thing.
 
 
 def eye_of(folder: BrainFolder) -> Eye:
@@ -27,11 +28,18 @@ def eye_of(folder: BrainFolder) -> Eye:
     encoder = PictureEncoder(encoder_path)
 
     def eye(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.float32]:
-        encoded = encoder.describe(_square_around(picture, focus))
+        encoded = encoder.describe(_square_around(_faded_around(picture, focus), focus))
         encoded *= _ENCODED_WEIGHT / (np.linalg.norm(encoded) + 1e-9)
         return np.concatenate((_BUILTIN_WEIGHT * describe(picture, focus), encoded), dtype=np.float32)
 
     return eye
+
+
+def _faded_around(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.uint8]:
+    """The backdrop fades to grey. To an encoder, a new backdrop changes nearly as much as a new thing."""
+    outline = cv2.blur(cv2.resize(focus.mask.astype(np.float32), picture.shape[1::-1]), (3, 3))
+    kept = np.maximum(outline, _BACKDROP_KEPT)
+    return np.asarray(cv2.blendLinear(picture, np.full_like(picture, 128), kept, 1 - kept), np.uint8)
 
 
 def _square_around(picture: NDArray[np.uint8], focus: Focus) -> NDArray[np.uint8]:

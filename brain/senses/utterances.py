@@ -18,7 +18,8 @@ _NUCLEUS_DB = 15.0
 _VOICED_VOWEL_HOPS = 4
 _SHORTEST_VOWEL_HOPS = 6
 _CREAKY_VOWEL_HOPS = 7
-_CREAKY_CLEARANCE_DB = 10.0
+_CREAKY_CLEARANCE_DB = 9.0
+_FAINT_DB, _FAINT_VOWEL_HOPS = 4.0, 12  # A machine's hum swells this much, but not for so long.
 _FADED_DB, _FADED_HOPS = 12.0, 5
 _HIDDEN_HOPS = 10
 _ALL_HIDDEN_DB, _NONE_HIDDEN_DB = 15.0, 25.0  # From the peak down to what can be told from the noise.
@@ -169,7 +170,9 @@ def _has_vowel(hops: NDArray[np.float64], threshold_db: float) -> bool:
     peak_db = hops[:, LEVEL].max()
     nucleus = hops[hops[:, LEVEL] > peak_db - _NUCLEUS_DB]
     if np.count_nonzero(nucleus[:, VOICING] > VOICED) >= _VOICED_VOWEL_HOPS:
-        return len(nucleus) >= _SHORTEST_VOWEL_HOPS
+        return len(nucleus) >= (
+            _SHORTEST_VOWEL_HOPS if peak_db > threshold_db + _FAINT_DB else _FAINT_VOWEL_HOPS
+        )
     quietest_db = max(threshold_db, hops[:, LEVEL].min())
     return len(nucleus) >= _CREAKY_VOWEL_HOPS and bool(peak_db - quietest_db > _CREAKY_CLEARANCE_DB)
 

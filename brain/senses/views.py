@@ -27,7 +27,7 @@ _INBORN_SPREAD, _INBORN_VIEWS = 0.7, 2  # The mean squared distance between two 
 _OF_SPREAD, _UNSEEN_SIDES, _SIDES_POWER = 0.52, 3.8, 1.6
 # One thing keeps its colours as it is turned. Where the things that were taught do not, names are of kinds or
 # backdrops change, and a new view may lie as far out as any: this squared distance, or this many spreads.
-_STEADY_COLOURS, _CHANGING_COLOURS, _WIDEST_REACH = 0.17, 0.27, 1.25
+_STEADY_COLOURS, _CHANGING_COLOURS, _WIDEST_REACH = 0.17, 0.27, 1.35
 # The same colours vouch for an odd side. Other colours count little against it, since the light may differ.
 _USUAL_OFF_COLOUR = 0.16
 _OFF_COLOURS, _OFF_COLOUR_REACHES = (0.05, _USUAL_OFF_COLOUR, 0.3), (1.5, 1.0, 0.9)
