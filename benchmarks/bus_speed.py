@@ -237,7 +237,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--peers", nargs="*", choices=["zenoh", "dora"], default=[])
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--data", help="not used: this benchmark needs no data")
     parser.add_argument("--side", nargs=4, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.side:

@@ -238,7 +238,6 @@ def main() -> None:
     parts = {part.__name__: part for part in (first, hmm, cascade, memory, client)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of: {' '.join(parts)} (default: all)")
-    parser.add_argument("--data", help="not used: this benchmark needs no data")
     names = parser.parse_args().parts
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:

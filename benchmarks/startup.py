@@ -43,7 +43,6 @@ def _until(text: str, arguments: Sequence[object], environment: Mapping[str, str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commands", nargs="*", default=["brain", "run", "demo"])
-    parser.add_argument("--data", help="not used: this benchmark needs no data")
     parser.add_argument("--warm-only", action="store_true", help="leave out the first runs, which are slow")
     options = parser.parse_args()
     help_s = statistics.median(_until("Usage", ["--help"], {})[0] for _ in range(9))

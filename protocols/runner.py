@@ -2,9 +2,11 @@
 
 from protocols.base import Message, Seconds, Sense
 
+TICK_S = 0.2
+
 
 class Tick(Message, frozen=True, kw_only=True):
-    """Sent about five times a second. Workers resend what is unacknowledged, and save what can wait."""
+    """Sent about every `TICK_S`. Workers resend what is unacknowledged, and save what can wait."""
 
     now_s: Seconds
     """The runner's own monotonic clock, which is not the robot's."""

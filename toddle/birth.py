@@ -20,11 +20,17 @@ def open_brain(path: Path) -> BrainFolder:
 
 
 def open_or_create_brain(
-    path: Path, *, overrides: Sequence[str] | None = None, seed: int | None = None, senses: str | None = None
+    path: Path,
+    *,
+    overrides: Sequence[str] | None = None,
+    seed: int | None = None,
+    senses: str | None = None,
+    usual_senses: str = "pretrained",
 ) -> BrainFolder:
+    """A newborn has `usual_senses`, unless `senses` or an encoder of the user's own says otherwise."""
     if senses not in (None, "builtin", "pretrained"):
         raise ToddleError(f"there are no {senses!r} senses: use --senses builtin or --senses pretrained")
-    grow = partial(_grow_senses, path, senses)
+    grow = partial(_grow_senses, path, senses, usual_senses)
     return _with_encoders(
         BrainFolder.open_or_create(
             path, overrides=overrides or (), seed=seed, senses=senses, grow_senses=grow
@@ -47,9 +53,9 @@ def _with_encoders(folder: BrainFolder) -> BrainFolder:
     return folder
 
 
-def _grow_senses(path: Path, kind: str | None, settings: Settings) -> Senses:
+def _grow_senses(path: Path, kind: str | None, usual: str, settings: Settings) -> Senses:
     own = {sense: Path(file).expanduser() for sense in _SENSES if (file := getattr(settings.encoders, sense))}
-    if kind == "builtin" or not (kind or own):
+    if (kind or ("pretrained" if own else usual)) == "builtin":
         if own:
             raise ToddleError("an encoder of your own needs --senses pretrained")
         return Senses()

@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING
 from brain.workers.base import Worker
 from protocols.base import Message
 from protocols.mind import Lesson
-from protocols.runner import SenseLost, Tick
+from protocols.runner import TICK_S, SenseLost, Tick
 from toddle.script import Showing, play
 
 if TYPE_CHECKING:
     from brain.folder import BrainFolder
-
-_TICK_RATE_HZ = 5
 
 
 class Runner:
@@ -70,10 +68,10 @@ class Runner:
             self.played_s = booted_s + start_s
         yield from self.send(SenseLost(sense="hearing"))
         yield from self.send(SenseLost(sense="sight"))
-        yield from self._tick_until(self._ticks / _TICK_RATE_HZ)
+        yield from self._tick_until(self._ticks * TICK_S)
 
     def _tick_until(self, now_s: float) -> Iterator[Message]:
-        while (due_s := self._ticks / _TICK_RATE_HZ) <= now_s:
+        while (due_s := self._ticks * TICK_S) <= now_s:
             self._ticks += 1
             yield from self.send(Tick(now_s=due_s))
 

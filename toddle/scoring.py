@@ -16,9 +16,10 @@ _STRAY_SHARE = 0.2  # A concept that takes less of a label's answers is an error
 
 
 def best_concept(beliefs: Beliefs) -> int | None:
-    """The likeliest concept, unless "unknown" is likelier."""
+    """The likeliest concept, unless "unknown" or another is as likely."""
     best = max(beliefs, key=beliefs.__getitem__, default=None)
-    return best if best is not None and beliefs[best] > 1 - sum(beliefs.values()) else None
+    others = [belief for concept, belief in beliefs.items() if concept != best]
+    return best if best is not None and beliefs[best] > max([*others, 1 - sum(beliefs.values())]) else None
 
 
 def picking_score(words: Answers, pictures: Answers) -> float | None:

@@ -25,7 +25,7 @@ def dot(word, picture):
 def test_picking_is_the_mean_over_every_line_up(words, pictures):
     line_ups = [dict(zip(pictures, chosen, strict=True)) for chosen in product(*pictures.values())]
     expected = mean(
-        max(word.values()) > 1 - sum(word.values())
+        max(word.values()) > sorted([*word.values(), 1 - sum(word.values())])[-2]
         and all(dot(word, shown[label]) > dot(word, shown[other]) for other in shown if other != label)
         for label in words
         for word in words[label]

@@ -102,14 +102,11 @@ def prepare_brain(
 ) -> Path:
     """The folder for the named workers, with a brain in it that no one else is teaching."""
     from brain.locks import in_use, is_claimed
-    from toddle.birth import open_or_create_brain
 
     path = options.brain_path(brain)
     if not frozen and any(is_claimed(path / f"{name}.lock") for name in names):
         raise in_use(path)  # Before any setting is changed.
-    if open_or_create_brain(path, overrides=overrides, seed=seed, senses=senses).newborn:
-        kept = "Of sound and pictures, it keeps only lessons' crops and word clips."
-        typer.echo(f"A new brain, in {path}. {kept}", err=True)
+    options.brain_to_teach(path, overrides=overrides, seed=seed, senses=senses)
     return path
 
 

@@ -26,7 +26,8 @@ def demo(
 ) -> None:
     """Watch a simulated robot learn the names of toys.
 
-    The bus and the brain are the real ones. It needs no device and no download.
+    The bus and the brain are the real ones. Its senses are builtin unless you say otherwise, so it needs no
+    device and no download.
     """
     from bus import loop
     from toddle.birth import open_or_create_brain
@@ -36,5 +37,7 @@ def demo(
     lesson_log = LessonLog(log) if log else None
     with ExitStack() as stack:
         path = brain or Path(stack.enter_context(TemporaryDirectory(prefix="toddle-demo-"))) / "brain"
-        open_or_create_brain(path, overrides=overrides or (), seed=seed, senses=senses)
+        open_or_create_brain(
+            path, overrides=overrides or (), seed=seed, senses=senses, usual_senses="builtin"
+        )
         loop.run(conduct(path, seed or 0, learning=not frozen, log=lesson_log, stay=stay))

@@ -14,7 +14,7 @@ Brain = Annotated[
 ]
 Senses = Annotated[
     str | None,
-    typer.Option("--senses", metavar="NAME", help="For a newborn: builtin (the default), or pretrained."),
+    typer.Option("--senses", metavar="NAME", help="For a newborn: pretrained (the default), or builtin."),
 ]
 Seed = Annotated[
     int | None,

@@ -12,10 +12,9 @@ from protocols.base import Message, Sense
 from protocols.codec import ProtocolError
 from protocols.mind import Applied, Listening, Sighting
 from protocols.robot import Audio
-from protocols.runner import SenseLost, Tick
+from protocols.runner import TICK_S, SenseLost, Tick
 from protocols.topics import TOPIC_OF
 
-_TICK_S = 0.2
 # A second, counted in ticks: while this process is busy it takes no ticks, and so blames no sense.
 _TICKS_UNTIL_LOST = 5
 _SENSE_MARKED_BY: dict[type[Message], Sense] = {Listening: "hearing", Sighting: "sight"}
@@ -53,7 +52,7 @@ class Runner:
         """Until cancelled."""
         with self._connection:
             await self._connection.joined()
-            ticks = Every(_TICK_S, self._tick)
+            ticks = Every(TICK_S, self._tick)
             try:
                 await asyncio.Event().wait()
             finally:

@@ -6,13 +6,12 @@ from msgspec.structs import replace
 
 from protocols.base import Message, Sense, Stamped
 from protocols.robot import Audio, Frame
-from protocols.runner import SenseLost, Tick
+from protocols.runner import TICK_S, SenseLost, Tick
 from protocols.topics import TOPICS
 from toddle.inprocess import Runner
 
 _CAPTURED = frozenset(topic.message for topic in TOPICS if topic.senders == {"robot"})
 _SENSE_OF: dict[type[Message], Sense] = {Audio: "hearing", Frame: "sight"}
-_TICK_S = 0.2
 _LOST_AFTER_S = 1.0
 _LONGEST_GAP_S = 5.0  # Every timer has run out by then, so the rest of a gap can be skipped.
 
@@ -50,7 +49,7 @@ class Player:
 
     def _advance(self, step_s: float) -> Iterator[Message]:
         self.played_s += step_s
-        while (now_s := self._ticks * _TICK_S) <= self.played_s:
+        while (now_s := self._ticks * TICK_S) <= self.played_s:
             self._ticks += 1
             for sense in [sense for sense, due_s in self._due_s.items() if due_s < now_s]:
                 del self._due_s[sense]
