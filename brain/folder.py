@@ -29,6 +29,8 @@ class Senses(msgspec.Struct, frozen=True):
     """The name of each ONNX file, if pretrained: in the brain's folder, or else in the user's cache."""
     speech_centre: list[float] = []
     """The hearing encoder's mean frame."""
+    framing: tuple[float, float] = (1.3, 1.0)
+    """For the sight encoder: the side of its square over the thing's, and the share of backdrop kept."""
     widths: tuple[int, int, int] = (39, 234, 499)
     """Of a frame of sound, the summary of an utterance and the summary of a view."""
 

@@ -63,6 +63,7 @@ def _grow_senses(path: Path, kind: str | None, usual: str, settings: Settings) -
 
     from brain.senses.ears import ENCODED_STEPS
     from brain.senses.encoders import PictureEncoder, SpeechEncoder
+    from brain.senses.eyes import FRAMING
     from toddle.room.teacher import lessons
 
     files = own | prepare_encoders(_weights(settings), [sense for sense in _SENSES if sense not in own])
@@ -83,5 +84,6 @@ def _grow_senses(path: Path, kind: str | None, usual: str, settings: Settings) -
         "pretrained",
         encoders=names,
         speech_centre=np.concatenate(frames).mean(axis=0).tolist(),
+        framing=FRAMING,
         widths=(frame + heard, word + ENCODED_STEPS * heard, view + seen),
     )

@@ -1,19 +1,17 @@
 """Cuts a recording into one clip for each thing said."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from brain.senses.utterances import UtteranceDetector
+from brain.senses.utterances import find_utterances
 from protocols.base import AUDIO_RATE_HZ
 from toddle.media.sound import FULL_SCALE
 
 _MARGIN = AUDIO_RATE_HZ // 2  # Hearing finds the utterance again, and needs the room's noise to do so.
 _COMMAND_GAP = AUDIO_RATE_HZ  # Words that are closer than this make one command.
-_BLOCK = 10 * AUDIO_RATE_HZ  # Bounds the memory that a long recording takes.
 
 
 class Clip(NamedTuple):
@@ -27,7 +25,7 @@ class Clip(NamedTuple):
 
 def find_clips(sound: NDArray[np.int16], *, whole_commands: bool) -> list[Clip]:
     spans: list[tuple[int, int]] = []
-    for first, last in _utterances(sound):
+    for first, last in find_utterances(sound, full_scale=FULL_SCALE):
         if whole_commands and spans and first - spans[-1][1] < _COMMAND_GAP:
             first = spans.pop()[0]
         spans.append((first, last))
@@ -36,12 +34,3 @@ def find_clips(sound: NDArray[np.int16], *, whole_commands: bool) -> list[Clip]:
         Clip(max(start, first - _MARGIN), first, last, min(end, last + _MARGIN))
         for (first, last), (start, end) in zip(spans, pairwise(cuts), strict=False)
     ]
-
-
-def _utterances(sound: NDArray[np.int16]) -> Iterator[tuple[int, int]]:
-    detector = UtteranceDetector()
-    for start in range(0, len(sound), _BLOCK):
-        found = detector.feed(np.divide(sound[start : start + _BLOCK], FULL_SCALE, dtype=np.float32))
-        if start + _BLOCK >= len(sound):
-            found += detector.finish()
-        yield from (clip.span for clip in found)

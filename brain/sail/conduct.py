@@ -118,15 +118,13 @@ class Conduct:
                 self._paused, self._reward_mode = message.paused, message.reward_mode
         return []
 
-    def rehearse(self, draft: Utterance) -> list[Message]:
+    def rehearse(self, draft: Utterance) -> None:
         """Work out the answer to an utterance that may be about to come. It is kept, and not acted on."""
-        actions = self._settle(draft.t_s)
         event = self._event_of(draft)
         if self._could_be_a_command(draft, event):
             self._rehearsed = appraisal = _Appraisal(self._journal, event.percepts)
             if not appraisal.worth and any(bid.action for bid, _ in appraisal.proposals.values()):
                 _ = appraisal.expects_more
-        return actions
 
     def lose_hearing(self) -> list[Message]:
         self._deaf = True

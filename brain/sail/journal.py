@@ -1,4 +1,4 @@
-"""Keeps a learner on disk: each experience is written before it is applied, and snapshots replace them."""
+"""Keeps a learner on disk: each experience is recorded as it is applied, and snapshots replace them."""
 
 from typing import Any
 

@@ -38,4 +38,3 @@ class SoundModel:
 
     def forget(self) -> None:
         self._hmm = self._newborn()
-        self._store.delete("sounds", 0)

@@ -23,6 +23,7 @@ _FAINT_DB, _FAINT_VOWEL_HOPS = 4.0, 12  # A machine's hum swells this much, but 
 _FADED_DB, _FADED_HOPS = 12.0, 5
 _HIDDEN_HOPS = 10
 _ALL_HIDDEN_DB, _NONE_HIDDEN_DB = 15.0, 25.0  # From the peak down to what can be told from the noise.
+_RECORDING_BLOCK = 10 * AUDIO_RATE_HZ  # Bounds the memory that a long recording takes.
 _DEFAULTS = HearingSettings()
 
 
@@ -178,12 +179,14 @@ def _has_vowel(hops: NDArray[np.float64], threshold_db: float) -> bool:
 
 
 def find_utterances(
-    samples: NDArray[np.float32], settings: HearingSettings = _DEFAULTS
+    samples: NDArray[np.float32 | np.int16], settings: HearingSettings = _DEFAULTS, full_scale: float = 1.0
 ) -> list[tuple[int, int]]:
     """The sample ranges of the utterances in a whole mono recording at 16 kHz."""
-    detector = UtteranceDetector(settings)
-    clips = detector.feed(samples) + detector.finish()
-    return [clip.span for clip in clips]
+    detector, spans = UtteranceDetector(settings), []
+    for start in range(0, len(samples), _RECORDING_BLOCK):
+        block = np.divide(samples[start : start + _RECORDING_BLOCK], full_scale, dtype=np.float32)
+        spans += [clip.span for clip in detector.feed(block)]
+    return spans + [clip.span for clip in detector.finish()]
 
 
 def loud_pcm(samples: NDArray[np.floating]) -> bytes:

@@ -159,6 +159,7 @@ class WordModels:
     def relearn_sounds(self) -> None:
         """What was learned of speech in general holds traces of every word, and one of them is to go."""
         self._fit_nuisance()
+        self._store.delete("sounds", 0)
         if self._sounds:
             self._sounds.forget()
             latest = sorted(self._filing.state_of)[-_RELEARNED_SAMPLES:]

@@ -52,7 +52,8 @@ class AssociatorWorker:
             case Peek(concept=None):
                 return [self._journal.learner.summary()]
             case Draft(utterance=said) if self._conduct and self._conduct.boot == said.boot:
-                return self._conduct.rehearse(said) if self._folder.senses.could_make(said) else []
+                if self._folder.senses.could_make(said):
+                    self._conduct.rehearse(said)
             case SenseLost(sense="hearing") if self._conduct:
                 self._sounding = False
                 return self._conduct.lose_hearing()

@@ -14,7 +14,11 @@ Brain = Annotated[
 ]
 Senses = Annotated[
     str | None,
-    typer.Option("--senses", metavar="NAME", help="For a newborn: pretrained (the default), or builtin."),
+    typer.Option(
+        "--senses",
+        metavar="NAME",
+        help="For a newborn: pretrained or builtin.  [default: pretrained; in the demo, builtin]",
+    ),
 ]
 Seed = Annotated[
     int | None,

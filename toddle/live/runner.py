@@ -2,8 +2,9 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Iterable
-from functools import partial
+from concurrent.futures import Future
 
 from brain.workers.base import Urgent, Worker
 from bus.connection import VIDEO_SUFFIX, Connection
@@ -36,6 +37,7 @@ class Runner:
         self._store = worker.store if isinstance(worker, Urgent) else None
         if self._store:
             self._store.write_behind()
+        self._unvouched: deque[tuple[Future[None] | None, Applied]] = deque()
         self._takes = frozenset(worker.takes) - _SPARED.get(name, set())
         self._silent_ticks = dict.fromkeys(_SENSE_MARKED_BY.values(), 0)
         marks = _SENSE_MARKED_BY if SenseLost in self._takes else {}
@@ -63,15 +65,21 @@ class Runner:
         if type(message) in self._takes:
             for answer in self._worker.handle(message):
                 self._note_mark(answer)
-                if isinstance(answer, Applied) and self._store and (saved := self._store.saved()):
-                    asyncio.wrap_future(saved).add_done_callback(partial(self._vouch, answer))
+                if isinstance(answer, Applied) and self._store:
+                    self._unvouched.append((saved := self._store.saved(), answer))
+                    if saved:
+                        asyncio.wrap_future(saved).add_done_callback(lambda _: self._vouch())
+                    else:
+                        self._vouch()
                 else:
                     self._publish(answer)
 
-    def _vouch(self, applied: Applied, saved: asyncio.Future[None]) -> None:
-        """A commit that failed ends the process here."""
-        saved.result()
-        self._publish(applied)
+    def _vouch(self) -> None:
+        """Acknowledge what is on the disk, in order. A commit that failed ends the process here."""
+        while self._unvouched and ((saved := self._unvouched[0][0]) is None or saved.done()):
+            if saved:
+                saved.result()
+            self._publish(self._unvouched.popleft()[1])
 
     def _publish(self, message: Message) -> None:
         try:

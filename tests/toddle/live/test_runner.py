@@ -2,10 +2,11 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from brain.store import Store
 from bus.address import ANY_FREE_PORT
 from bus.connection import Connection
 from bus.hub import Hub
-from protocols.mind import Listening
+from protocols.mind import Applied, Listening
 from protocols.robot import Action, Touch
 from protocols.runner import SenseLost, Tick
 from tests.wire import Heard, on_loop, until
@@ -82,3 +83,25 @@ async def test_the_associators_actions_reach_the_robot():
     ) as robot:
         robot.publish(Touch(boot=1, t_s=0.0, values={}))
         await until(lambda: obeyed == [action])
+
+
+@on_loop
+async def test_an_acknowledgement_never_overtakes_one_that_waited_for_the_disk(tmp_path):
+    store, heard = Store(tmp_path / "hearing.sqlite", writable=True), Heard()
+
+    def answer(_):
+        with store.transaction():
+            store.put("sound", 0, bytes(5_000_000))
+        yield Applied(worker="hearing", number=1)
+        while store.saved():
+            time.sleep(0.01)
+        yield Applied(worker="hearing", number=2)
+
+    worker = Scribe((Listening,), answer)
+    worker.store = store
+    peer = {"role": "worker", "hears": [Applied], "on_message": lambda envelope: heard.append(envelope.body)}
+    async with running(worker, "hearing", **peer) as concepts:
+        concepts.publish(mark())
+        await until(lambda: len(heard) == 2)
+    store.close()
+    assert [applied.number for applied in heard] == [1, 2]
