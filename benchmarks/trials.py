@@ -15,7 +15,7 @@ Figures = dict[str, float]
 
 
 def concepts_in(output: str) -> int:
-    return int(re.findall(r"Concepts: (\d+)", output)[-1])
+    return int(re.findall(r"Concepts: ([\d,]*\d)", output)[-1].replace(",", ""))
 
 
 def teach(showings: Sequence[Sequence[Path]], brain: Path, seed: int, senses: str = "builtin") -> int:

@@ -15,7 +15,7 @@ Vectors = NDArray[np.float32]
 
 _CONTEXT_S = 0.14  # A match must hold for about a syllable.
 _NAME_SHARE = 0.4  # Of the strongest contrast: what the rest of the name must reach.
-_LEAST_CONTRAST = 0.12
+_LEAST_CONTRAST = 0.04
 _SHORTEST_NAME_S, _SHORTEST_CARRIER_S = 0.2, 0.22
 _SWITCH_LEAD = 0.08
 

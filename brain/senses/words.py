@@ -28,6 +28,7 @@ _NATS_PER_COSINE = 40.0  # How fast the odds of "unknown" rise below the bar.
 # A word within a phrase: the rest costs this many nats a frame, and the word must be this share of its usual
 # length at least, and of the phrase at most.
 _CARRIER_COST, _SHORTEST_SHARE, _LONGEST_SHARE = 5.0, 0.6, 0.75
+_PHRASE_LENGTHS = 2.0  # A take that is this many times as long as its word's shorter ones holds other words.
 # Two summaries whose cosine exceeds this are one recording, played twice.
 _SAME_TAKE = 0.97
 _RELEARNED_SAMPLES, _NUISANCE_SAMPLES, _NUISANCE_WORDS = 500, 300, 60
@@ -175,7 +176,7 @@ class WordModels:
         self._added_since_fit = 0
 
     def _estimate(self, word: int) -> None:
-        if takes := self._distinct_takes(self._filing.samples_of(word)):
+        if takes := self._without_phrases(self._distinct_takes(self._filing.samples_of(word))):
             statistics = self._bank.estimate([self._example(frames) for frames in takes])
             self._bank.put(word, statistics)
             self._contours.put(word, statistics, takes)
@@ -184,6 +185,12 @@ class WordModels:
             self._bank.put(word, None)
             self._contours.discard(word)
             self._store.delete("word", word)
+
+    def _without_phrases(self, takes: list[Frames]) -> list[Frames]:
+        """Once the name has been cut from some phrases, those that are still whole would only blur it."""
+        lengths = sorted(len(frames) for frames in takes) or [0]
+        longest = max(PHRASE_S / self._ear.frame_s, _PHRASE_LENGTHS * lengths[len(lengths) // 5])
+        return [frames for frames in takes if len(frames) <= longest]
 
     def _kept(self, samples: list[int]) -> Iterator[tuple[Matrix, Matrix]]:
         """Each sample's frames and cepstral summary."""
