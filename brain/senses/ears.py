@@ -19,7 +19,7 @@ ENCODED_STEPS = 2
 
 
 class Judgement(NamedTuple):
-    """How the evidence for a word is weighed, as chosen on the tuning data."""
+    """How the evidence for a word is weighed. docs/benchmarks.md says on what data it was chosen."""
 
     path: float
     """Between words: the weight of the best path's log-likelihood per frame."""
